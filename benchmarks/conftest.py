@@ -1,0 +1,60 @@
+"""Turns the table of comparisons into benchmarks, and their timings into a table of ratios."""
+
+import os
+
+import cv2
+import pytest
+import threadpoolctl
+
+import fastlbp
+from benchmarks.table import all_comparisons
+
+_medians = {}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="every row, not only the quick ones")
+    parser.addoption("--rows", default="", help="only rows that hold all these ;-separated texts")
+    parser.addoption("--threads", type=int, default=os.cpu_count(), help="threads for both sides")
+
+
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.option
+    rows = [
+        row
+        for row in all_comparisons()
+        if (row.quick or option.full) and all(text in str(row) for text in option.rows.split(";"))
+    ]
+    metafunc.parametrize("comparison", rows, ids=str, scope="module")
+    metafunc.parametrize("side", ["ours", "theirs"])
+
+
+@pytest.fixture(scope="module")
+def contest(comparison, request):
+    threads = request.config.option.threads
+    fastlbp.set_num_threads(threads)
+    cv2.setNumThreads(threads)
+    contest = comparison.prepare()
+    with threadpoolctl.threadpool_limits(threads):
+        contest.check(contest.ours(), contest.theirs())
+        yield contest
+
+
+@pytest.fixture(autouse=True)
+def _record(benchmark, comparison, side):
+    yield
+    if benchmark.stats:
+        _medians.setdefault(comparison, {})[side] = benchmark.stats.stats.median
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_terminal_summary(terminalreporter):
+    yield
+    timed = [(m["theirs"] / m["ours"], row, m) for row, m in _medians.items() if len(m) == 2]
+    terminalreporter.section("the peer's median time over ours, worst first")
+    terminalreporter.line(f"{'ratio':>8} {'target':>7}   {'ours ms':>10} {'peer ms':>10}")
+    for ratio, row, median in sorted(timed, key=lambda each: each[0]):
+        terminalreporter.line(
+            f"{ratio:8.2f} {row.target:7.3g} {' ' if ratio >= row.target else '!'} "
+            f"{median['ours'] * 1e3:10.4g} {median['theirs'] * 1e3:10.4g}  {row}"
+        )

@@ -1,0 +1,1 @@
+"""The hot loops: arrays in, ``out`` arrays filled, nothing checked."""

@@ -1,0 +1,1 @@
+"""What every kernel stands on: compile flags, vector primitives, threads and array checks."""

@@ -1,0 +1,51 @@
+"""The dtype policy, and the step from any array to one that a kernel may read."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+NATIVE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.float64)))
+
+_EXACT_HOME = {"?": np.uint8, "b": np.float32, "h": np.float32, "e": np.float32}
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def native_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Return the dtype that kernels use for pixels of this one."""
+    if dtype in NATIVE_DTYPES:
+        return dtype
+    if dtype.kind not in "buif":
+        raise TypeError(f"pixels must be real numbers, not {dtype}")
+    dtype = dtype.newbyteorder("=")
+    return dtype if dtype in NATIVE_DTYPES else np.dtype(_EXACT_HOME.get(dtype.char, np.float64))
+
+
+def plain(array: Array) -> Array:
+    """Return the same values as a C-contiguous, read-only array of a native dtype.
+
+    Numba compiles once for each layout and write flag, so every input passes through here.
+    It copies only when it must.
+    """
+    flags = array.flags
+    if array.dtype in NATIVE_DTYPES and flags.c_contiguous and flags.aligned:
+        return read_only(array)
+    converted = np.array(array, native_dtype(array.dtype), order="C")
+    if array.dtype.itemsize >= 8 and array.size and not _is_exact(array, converted):
+        raise ValueError(f"these {array.dtype} pixels do not fit float64 exactly: convert them")
+    return read_only(converted)
+
+
+def read_only(array: Array) -> Array:
+    """Return a view that cannot be written, leaving the caller's array as it was."""
+    view = array.view()
+    view.setflags(False)
+    return view
+
+
+def _is_exact(original: Array, converted: Array) -> bool:
+    if original.dtype.kind == "f":
+        return original.dtype.itemsize == 8 or np.array_equal(original, converted, equal_nan=True)
+    return max(-int(original.min()), int(original.max())) <= _LARGEST_EXACT_INTEGER

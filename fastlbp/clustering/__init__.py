@@ -1,0 +1,1 @@
+"""The k-means and fuzzy c-means loops, on plain arrays."""

@@ -1,0 +1,1 @@
+"""scikit-learn classes over the descriptors and the clustering loops."""

@@ -1,0 +1,1 @@
+"""One image in, codes or a vector out; and ``extract`` for batches."""

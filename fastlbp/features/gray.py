@@ -1,0 +1,59 @@
+"""Grey conversion."""
+
+import numpy as np
+
+from fastlbp._kernels.gray import gray_floats, gray_integers
+from fastlbp._runtime.arrays import Array, native_dtype, plain, read_only
+from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp.features.inputs import ImageLike, as_image, require_finite
+
+
+def to_gray(image: ImageLike) -> Array:
+    """Convert to grey with MATLAB's ``rgb2gray`` weights: (9796 R + 19236 G + 3736 B) / 32768.
+
+    Parameters
+    ----------
+    image : array of shape (H, W) or (H, W, 3), path or Pillow image
+        A grey image is copied.
+
+    Returns
+    -------
+    array of shape (H, W)
+        Integers round half up and keep their dtype.
+
+    Examples
+    --------
+    >>> fastlbp.to_gray(np.array([[[255, 0, 0], [9, 9, 9]]], np.uint8))
+    array([[76,  9]], dtype=uint8)
+    """
+    pixels = as_image(image)
+    rows, cols = pixels.shape[:2]
+    gray = np.empty((rows, cols), native_dtype(pixels.dtype))
+
+    def convert(start: int, stop: int) -> None:
+        gray[start:stop] = gray_rows(pixels, start, stop)
+
+    run_ranges(convert, rows, balanced_step(rows, 200_000 // cols, 1_000_000 // cols))
+    return gray
+
+
+def gray_rows(
+    image: Array, start: int = 0, stop: int | None = None, inside: Array | None = None
+) -> Array:
+    """Return rows of a checked image as a plain grey array, on this thread.
+
+    They must be finite: everywhere, or where ``inside``, the same rows of a mask, is not zero.
+    """
+    rows = image if start == 0 and stop is None else image[start:stop]
+    gray = plain(rows) if rows.ndim == 2 else _weigh(rows)
+    require_finite(gray, inside)
+    return gray
+
+
+def _weigh(rgb: Array) -> Array:
+    is_bgr = rgb.strides[2] < 0
+    pixels = plain(rgb[..., ::-1] if is_bgr else rgb)
+    gray = np.empty(pixels.shape[:2], pixels.dtype)
+    weigh = gray_floats if pixels.dtype.kind == "f" else gray_integers
+    weigh(pixels.ravel(), is_bgr, gray.ravel())
+    return read_only(gray)

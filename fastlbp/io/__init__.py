@@ -1,0 +1,1 @@
+"""Image files, folders, label tables and feature tables."""

@@ -1,0 +1,1 @@
+"""Recipes, evaluation, model files and reports."""
