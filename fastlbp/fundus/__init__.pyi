@@ -1,0 +1,4 @@
+from .disc import OpticDisc, find_optic_disc
+from .field import field_of_view, standardize
+
+__all__ = ["OpticDisc", "field_of_view", "find_optic_disc", "standardize"]

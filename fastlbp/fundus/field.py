@@ -1,0 +1,113 @@
+"""The field of view, and photographs brought to one size by it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlbp._kernels.field import fill_outside
+from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.options import whole_number
+from fastlbp.features.inputs import ImageLike
+from fastlbp.features.resize import MAX_SIDE, resize_part, stored_pixels
+from fastlbp.fundus.outline import Outline, find_outline
+
+LEAST_SIDE = 16
+
+
+class Square(NamedTuple):
+    """A standardized photograph, and the boxes (top, left, rows, cols) that tie it to its source."""
+
+    image: Array
+    mask: Array
+    box: tuple[int, int, int, int]  # the field in the source
+    place: tuple[int, int, int, int]  # the field in the square
+    source_shape: tuple[int, ...]
+
+
+def field_of_view(image: ImageLike) -> Array:
+    """Find the lit field of a fundus photograph.
+
+    The surround may be black, grey or white. Labels and the camera's notch are left out, and
+    dark parts of the retina are kept. An image with no surround is all field.
+
+    Parameters
+    ----------
+    image : array of shape (H, W) or (H, W, 3), path or Pillow image
+        In any range of values. A blank image is an error.
+
+    Returns
+    -------
+    bool array of shape (H, W)
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> field = fastlbp.fundus.field_of_view(skimage.data.retina())
+    >>> print(field.shape, field[700, 700], field[0, 0])
+    (1411, 1411) True False
+    """
+    pixels, _ = stored_pixels(image, LEAST_SIDE, "a fundus photograph")
+    outline = find_outline(pixels)
+    return _mask(_spans(outline, outline.box, len(pixels)), pixels.shape[1])
+
+
+def standardize(image: ImageLike, size: int = 512) -> tuple[Array, Array]:
+    """Crop a fundus photograph to its field and centre it, undistorted, in a square.
+
+    Parameters
+    ----------
+    image : array of shape (H, W) or (H, W, 3), path or Pillow image
+        In any range of values. A blank image is an error.
+    size : int
+        The square's side, from 16 to 16,384. The field's longer side fills it.
+
+    Returns
+    -------
+    image : array of shape (size, size) or (size, size, 3)
+        In the input's dtype, and 0 outside the field.
+    mask : bool array of shape (size, size)
+        The field.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> image, mask = fastlbp.fundus.standardize(skimage.data.retina(), 256)
+    >>> print(image.shape, image.dtype, image[~mask].max())
+    (256, 256, 3) uint8 0
+    """
+    square = to_square(image, whole_number("size", size, LEAST_SIDE, MAX_SIDE))
+    return square.image, square.mask
+
+
+def to_square(image: ImageLike, size: int) -> Square:
+    """Standardize, and keep the way back to the source's pixels."""
+    pixels, is_reversed = stored_pixels(image, LEAST_SIDE, "a fundus photograph")
+    outline = find_outline(pixels)
+    sides = outline.box[2:]
+    rows, cols = (max(1, round(side * size / max(sides))) for side in sides)
+    place = (size - rows) // 2, (size - cols) // 2, rows, cols
+    out = np.empty((size, size, *pixels.shape[2:]), pixels.dtype)
+    resize_part(pixels, outline.box, out, place)
+    spans = _spans(outline, place, size)
+    fill_outside(spans, out.strides[1], out.reshape(size, -1).view(np.uint8))
+    out = out[..., ::-1] if is_reversed else out
+    return Square(out, _mask(spans, size), outline.box, place, pixels.shape[:2])
+
+
+def _spans(outline: Outline, place: tuple[int, ...], all_rows: int) -> Array:
+    """Return each row's (start, stop) in the field, once the outline's box is moved to a place."""
+    top, left, rows, cols = outline.box
+    new_top, new_left, new_rows, new_cols = place
+    heights = top + np.arange(0.5, new_rows) * (rows / new_rows)
+    spans = np.zeros((all_rows, 2), np.intp)
+    for side, edge in enumerate((outline.lefts, outline.rights)):
+        across = (np.interp(heights, outline.heights, edge) - left) * (new_cols / cols)
+        across = np.minimum(np.maximum(across, 0), new_cols)
+        spans[new_top : new_top + new_rows, side] = across + (new_left + 0.5)
+    return spans
+
+
+def _mask(spans: Array, cols: int) -> Array:
+    mask = np.ones((len(spans), cols), bool)
+    fill_outside(spans, 1, mask.view(np.uint8))
+    return mask
