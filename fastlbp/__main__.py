@@ -1,0 +1,6 @@
+"""``python -m fastlbp``."""
+
+from fastlbp.cli.main import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

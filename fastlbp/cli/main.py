@@ -1,0 +1,52 @@
+"""Fast texture features and classifiers for images, on ordinary CPUs."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+import fastlbp
+from fastlbp.cli.messages import complain
+from fastlbp.io.errors import describe_error
+
+# Each module has a docstring (its help), add_arguments(parser) and run(args) -> int.
+COMMANDS = ("extract", "evaluate", "train", "predict", "segment", "demo")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 1 if some images failed, 2 on an error, 130 after Ctrl-C."""
+    words = sys.argv[1:] if argv is None else [str(word) for word in argv]
+    try:
+        if not (words and words[0] in COMMANDS):
+            _overview().parse_args(words or ["--help"])
+        command = importlib.import_module(f"fastlbp.cli.{words[0]}")
+        parser = argparse.ArgumentParser(
+            f"fastlbp {words[0]}",
+            description=command.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.add_arguments(parser)
+        status: int = command.run(parser.parse_intermixed_args(words[1:]))
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
+        complain(f"error: {describe_error(error)}")
+        return 2
+
+
+def _overview() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("fastlbp", description=__doc__)
+    parser.add_argument("--version", action="version", version=f"fastlbp {fastlbp.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        text = importlib.import_module(f"fastlbp.cli.{name}").__doc__ or ""
+        commands.add_parser(name, help=text.partition("\n")[0])
+    return parser

@@ -1,0 +1,167 @@
+"""A scikit-learn transformer for each declared descriptor, made when its name is first used."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from fastlbp._runtime.arrays import Array
+from fastlbp.features.batch import extract_with_shape
+from fastlbp.features.batch_rows import RowMaker
+from fastlbp.features.batch_sources import as_batch, load
+from fastlbp.features.descriptors import Descriptor, all_descriptors
+from fastlbp.features.option_docs import option_docs
+
+_BATCH_OPTIONS: dict[str, tuple[Any, Any, str, str]] = {
+    "channel": (
+        None,
+        int | str | None,
+        'int or "each", optional',
+        "Describe one band, or join the features of all bands.",
+    ),
+    "on_error": (
+        "raise",
+        str,
+        '{"raise", "nan"}',
+        'With "nan", an image that fails gets a row of NaN and a warning.',
+    ),
+    "n_jobs": (
+        None,
+        int | None,
+        "int, optional",
+        "The number of threads, by default ``get_num_threads()``.",
+    ),
+}
+
+_DOCSTRING = """{summary}
+
+The scikit-learn form of ``fastlbp.{function}``. It takes images or paths, as ``extract`` does,
+and learns nothing from them.
+
+Parameters
+----------
+{parameters}
+
+Attributes
+----------
+image_shape_ : array of int
+    The shape of the first image in ``fit``, kept only where the columns depend on it.
+
+Examples
+--------
+>>> images = np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8)
+>>> transformer = fastlbp.{name}()
+>>> transformer.fit_transform(images).shape == (2, len(transformer.get_feature_names_out()))
+True
+"""
+
+
+class DescriptorTransformer(TransformerMixin, BaseEstimator):
+    """The methods that all descriptors' transformers share."""
+
+    _descriptor: ClassVar[Descriptor]
+    channel: int | str | None
+    on_error: str
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any = None, masks: Any = None) -> Self:
+        """Check the options. A generator is left unread."""
+        maker = self._maker()
+        maker.check_options()
+        images, shape = as_batch(X, has_bands=self.channel is not None), None
+        if not (maker.fixed_columns or isinstance(images, Iterator)):
+            for image in images:
+                with contextlib.suppress(OSError, ValueError):  # transform() reports it.
+                    shape = load(image).shape
+                    break
+        self._remember(maker, shape)
+        return self
+
+    def transform(self, X: Any, masks: Any = None) -> Array:
+        """Return an array of shape (N, features) for N images or paths, each with its mask."""
+        return extract_with_shape(self._maker(), X, masks, self.on_error, self.n_jobs)[0]
+
+    def fit_transform(self, X: Any, y: Any = None, masks: Any = None) -> Array:
+        """Fit and transform in one pass over the images."""
+        maker = self._maker()
+        features, shape = extract_with_shape(maker, X, masks, self.on_error, self.n_jobs)
+        self._remember(maker, shape)
+        return features
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the name of each column."""
+        maker = self._maker()
+        if hasattr(self, "image_shape_"):
+            return np.array(maker.columns(tuple(map(int, self.image_shape_))), object)
+        if not maker.fixed_columns:
+            maker.check_options()
+            raise NotFittedError("the columns depend on the images' shape: fit on images first")
+        return np.array(maker.fixed_columns, object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _maker(self) -> RowMaker:
+        options = {name: getattr(self, name) for name in self._descriptor.options}
+        return RowMaker(self._descriptor.function, self.channel, options)
+
+    def _remember(self, maker: RowMaker, shape: tuple[int, ...] | None) -> None:
+        vars(self).pop("image_shape_", None)
+        if shape and not maker.fixed_columns:
+            self.image_shape_ = np.array(shape)
+
+
+def _make_class(declared: Descriptor) -> type:
+    docs = option_docs(declared) | {name: spec[2:] for name, spec in _BATCH_OPTIONS.items()}
+    docstring = _DOCSTRING.format(
+        summary=(inspect.getdoc(declared.function) or "").partition("\n\n")[0],
+        function=declared.name,
+        name=declared.transformer,
+        parameters="\n".join(f"{name} : {kind}\n    {text}" for name, (kind, text) in docs.items()),
+    )
+    namespace = {"__module__": __name__, "__doc__": docstring, "_descriptor": declared}
+    namespace["__init__"] = _make_init(declared)
+    return type(declared.transformer, (DescriptorTransformer,), namespace)
+
+
+def _make_init(declared: Descriptor) -> Callable[..., None]:
+    own = inspect.signature(declared.function).parameters
+    keywords = [own[name] for name in declared.options] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+        for name, (default, kind, *_) in _BATCH_OPTIONS.items()
+    ]
+    defaults = {keyword.name: keyword.default for keyword in keywords}
+
+    def __init__(self: Any, **options: Any) -> None:
+        if unknown := options.keys() - defaults.keys():
+            raise TypeError(
+                f"{declared.transformer} has no option {min(unknown)!r}; "
+                f"it has {', '.join(defaults)}"
+            )
+        vars(self).update(defaults | options)
+
+    # scikit-learn and help() both read the parameters from here.
+    this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    vars(__init__)["__signature__"] = inspect.Signature([this, *keywords])
+    __init__.__qualname__ = f"{declared.transformer}.__init__"
+    return __init__
+
+
+def __getattr__(name: str) -> Any:
+    for declared in all_descriptors().values() if name[:1].isupper() else ():
+        if declared.transformer == name:
+            return globals().setdefault(name, _make_class(declared))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *(each.transformer for each in all_descriptors().values())})

@@ -1,0 +1,38 @@
+"""JPEG, through libjpeg-turbo. It fills missing data with grey, so the markers are checked here."""
+
+import re
+import struct
+
+import imagecodecs
+
+from fastlbp._runtime.arrays import Array
+from fastlbp.io.formats import pillow
+from fastlbp.io.formats.rules import TRUNCATED, check_size, exif_orientation, pick_page, upright
+
+_SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
+_END = b"\xff\xd9"
+_SCAN, _EXIF = 0xDA, 0xE1
+_HUFFMAN_FRAMES = frozenset((0xC0, 0xC1, 0xC2, 0xC3))
+_FRAMES = _HUFFMAN_FRAMES | {0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xCF}
+
+
+def decode(data: bytes, page: int | None) -> Array:
+    pick_page(page, 1)
+    bands, orientation, position, least_bytes = 0, 1, 2, 0
+    while segment := _SEGMENT.search(data, position):
+        marker, start = segment[1][0], segment.end()
+        position = start + max(int.from_bytes(segment[2]) - 2, 0)
+        if marker == _SCAN or position > len(data):
+            break
+        if marker == _EXIF and orientation == 1 and data.startswith(b"Exif\0\0", start):
+            orientation = exif_orientation(data[start:position])
+        elif marker in _FRAMES:
+            bits, rows, cols, bands = struct.unpack_from(">BHHB", data, start)
+            check_size((rows, cols, bands), 1 if bits <= 8 else 2)
+            # Huffman codes spend at least a bit on each 8 x 8 block.
+            least_bytes = rows * cols // 512 if marker in _HUFFMAN_FRAMES else 0
+    if not segment or data.rfind(_END, position) - position < least_bytes:
+        raise ValueError(TRUNCATED)
+    if bands == 4:
+        return pillow.decode(data, None)  # It knows which writers invert their inks.
+    return upright(imagecodecs.jpeg8_decode(data), orientation)

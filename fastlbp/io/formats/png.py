@@ -1,0 +1,38 @@
+"""PNG, through libpng, which keeps 16-bit colour."""
+
+import struct
+from collections.abc import Iterator
+
+import imagecodecs
+
+from fastlbp._runtime.arrays import Array
+from fastlbp.io.formats import pillow
+from fastlbp.io.formats.rules import TRUNCATED, check_size, exif_orientation, pick_page, upright
+
+_BANDS_OF_COLOR_TYPE = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+
+
+def decode(data: bytes, page: int | None) -> Array:
+    chunks = dict(_chunks(data))
+    cols, rows, bits, color_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
+    check_size((rows, cols, _BANDS_OF_COLOR_TYPE[color_type]), 1 if bits <= 8 else 2)
+    if b"acTL" in chunks:
+        if bits > 8:
+            raise ValueError("animated PNG of 16 bits is not supported")
+        return pillow.decode(data, page)
+    pick_page(page, 1)
+    pixels = imagecodecs.png_decode(data)
+    if pixels.ndim == 3:
+        pixels = pixels[..., 0] if pixels.shape[2] < 3 else pixels[..., :3]
+    return upright(pixels, exif_orientation(bytes(chunks[b"eXIf"])) if b"eXIf" in chunks else 1)
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    position, view = 8, memoryview(data)
+    while position + 12 <= len(data):
+        length, kind = struct.unpack_from(">I4s", data, position)
+        if kind == b"IEND":
+            return
+        yield kind, view[position + 8 : position + 8 + length]
+        position += length + 12
+    raise ValueError(TRUNCATED)
