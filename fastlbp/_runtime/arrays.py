@@ -41,7 +41,7 @@ def plain(array: Array) -> Array:
 def read_only(array: Array) -> Array:
     """Return a view that cannot be written, leaving the caller's array as it was."""
     view = array.view()
-    view.setflags(False)
+    view.setflags(False)  # type: ignore[call-arg]  # The keyword doubles the cost.
     return view
 
 

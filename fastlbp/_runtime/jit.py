@@ -5,7 +5,7 @@ pass outputs and scratch space in, which spares each row slice an atomic referen
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numba
 
@@ -25,9 +25,15 @@ def kernel(function: Callable[..., Any]) -> Compiled:
 
 def stage(function: Callable[..., Any]) -> Compiled:
     """Compile a loop that only kernels call, once for all of them."""
-    return numba.njit(no_cpython_wrapper=True, **_FLAGS)(function)
+    dispatcher = numba.njit(no_cpython_wrapper=True, **_FLAGS)(function)
+    specialise = dispatcher.get_call_template
+    # Numba would otherwise compile it again for each constant argument.
+    dispatcher.get_call_template = lambda args, keywords: specialise(
+        tuple(map(numba.types.unliteral, args)), keywords
+    )
+    return cast(Compiled, dispatcher)
 
 
 def inline(function: Callable[..., Any]) -> Compiled:
-    """Compile a few lines that melt into each kernel that calls them."""
+    """Compile a few lines that melt into their callers; constant arguments stay constants."""
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)

@@ -37,6 +37,13 @@ def to_gray(image: ImageLike) -> Array:
     return gray
 
 
+def band_pixels(image: Array, mask: Array | None = None) -> int:
+    """Say how many pixels to take from ``gray_rows`` at a time."""
+    if mask is None and image.ndim == 2 and image.dtype.char in "BH" and image.flags.c_contiguous:
+        return 16_000_000  # Rows come as they are, so only Ctrl-C's wait sets a limit.
+    return 1_000_000  # Rows that are converted or checked should stay in the cache.
+
+
 def gray_rows(
     image: Array, start: int = 0, stop: int | None = None, inside: Array | None = None
 ) -> Array:

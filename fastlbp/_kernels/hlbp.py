@@ -1,0 +1,85 @@
+"""Hierarchical LBP, fused.
+
+Each tile is read once. Every level then pools, codes and counts it in place, so no map leaves
+the cache. Tiles overlap by the pixels that their codes look ahead to, and count only their own.
+"""
+
+import numpy as np
+
+from fastlbp._kernels.pooling import pool_in_place, pool_into_tile
+from fastlbp._kernels.square import LANES, square_codes_at
+from fastlbp._kernels.tally import clear, fold, tally_rows
+from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.jit import kernel, stage
+from fastlbp._runtime.simd import bitmask, convert, iota, load, popcount, store, where
+
+
+@stage
+def _code(pooled: Array, pitch: int, rows: int, codes: Array) -> None:
+    for i in range(0, rows * pitch, LANES):
+        store(codes, i, square_codes_at(pooled, i, i + pitch, i + 2 * pitch))
+
+
+@stage
+def _blot(codes: Array, outside: Array, pitch: int, rows: int, cols: int) -> int:
+    """Set the codes outside the mask to 255, which is not tallied, and return their number."""
+    blotted = 0
+    for row in range(rows):
+        for col in range(0, cols, LANES):
+            i = row * pitch + col
+            hidden = (load(outside, i) != 0) & (iota(np.uint8, LANES) < min(cols - col, LANES))
+            store(codes, i, where(hidden, 255, load(codes, i)))
+            blotted += popcount(bitmask(hidden))
+    return blotted
+
+
+@kernel
+def hlbp_counts(
+    pixels: Array, outside: Array | None, height: int, width: int, own_rows: int, pool: int,
+    tile_rows: int, tile_cols: int, pitch: int, table_size: int, normalize: bool,
+    pooled: Array, codes: Array, outside_tile: Array, kept: Array, tables: Array, counted: Array,
+    out: Array,
+) -> None:  # fmt: skip
+    """Fill ``out`` (images, levels, 256) from a flat stack, for codes in the first ``own_rows``.
+
+    ``pooled`` has the pixels' dtype and may be ``codes`` itself. ``outside`` is a flat stack of
+    inverted masks.
+    """
+    levels = out.shape[1]
+    reach = pool + 1
+    for image in range(out.shape[0]):
+        clear(tables, 0, levels * table_size)
+        for level in range(levels):
+            counted[level] = 0
+        for top in range(0, own_rows, tile_rows):
+            for left in range(0, width - reach, tile_cols):
+                first = (image * height + top) * width + left
+                mine = min(tile_rows, own_rows - top)
+                rows = min(mine + levels * reach, height - top)
+                cols = min(tile_cols + levels * reach, width - left)
+                pool_into_tile(pixels, first, width, rows, cols, pool, pool, pooled, pitch)
+                _code(pooled, pitch, rows - reach, codes)
+                if outside is not None:
+                    side = reach + 1
+                    pool_into_tile(outside, first, width, rows, cols, side, side, outside_tile, pitch)
+                for level in range(levels):
+                    if min(rows, cols) <= reach:
+                        break
+                    if level:
+                        pool_in_place(codes, pitch, rows, pool)
+                        _code(codes, pitch, rows - reach, codes)
+                        if outside is not None:
+                            pool_in_place(outside_tile, pitch, rows, reach + 1)
+                    rows, cols = rows - reach, cols - reach
+                    down, across = min(rows, mine), min(cols, tile_cols)
+                    counted[level] += down * across
+                    if outside is not None:
+                        counted[level] -= _blot(codes, outside_tile, pitch, down, across)
+                    at = level * table_size
+                    tally_rows(codes, 0, pitch, down, across, kept, tables, at, table_size)
+        for level in range(levels):
+            fold(tables, level * table_size, table_size, counted[level])
+            divisor = counted[level] if normalize else 1
+            for code in range(0, 256, 8):
+                counts = convert(load(tables, level * table_size + code, 8), np.float64)
+                store(out, (image, level, code), counts / divisor)
