@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except KeyboardInterrupt:
         complain("interrupted")
+        if argv is None:  # A normal exit would wait for the workers' images and compilations.
+            sys.stdout.flush()
+            os._exit(130)
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

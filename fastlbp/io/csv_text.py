@@ -25,7 +25,12 @@ def unescape_text(cell: str) -> str:
 
 def encode_row(cells: Iterable[Any]) -> bytes:
     """Return one line of UTF-8 without its end. Numbers keep every digit; None is empty."""
-    return ",".join(map(_cell, cells)).encode(errors="surrogateescape")
+    return encode_text(",".join(map(_cell, cells)))
+
+
+def encode_text(text: str) -> bytes:
+    """Return valid UTF-8, even for a file name that is none."""
+    return text.encode(errors="backslashreplace")
 
 
 def write_csv(path: PathLike, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:

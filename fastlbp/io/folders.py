@@ -18,7 +18,7 @@ def find_images(sources: PathLike | Iterable[PathLike]) -> list[str]:
     """Return the given files, and the images under the given folders in sorted order.
 
     In folders, the suffix decides, in any letter case; hidden files and folders are passed over.
-    A source that does not exist is an error. The list may be empty.
+    A missing folder is an error; a missing image is listed, to fail like any unreadable one.
     """
     return list(walk_images(sources))
 
@@ -27,7 +27,7 @@ def walk_images(sources: PathLike | Iterable[PathLike]) -> Iterator[str]:
     """Yield what ``find_images`` lists, holding only the names in the open folders."""
     for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
         name = os.fspath(source)
-        if not os.path.lexists(name):
+        if not (os.path.lexists(name) or is_image_name(Path(name).name)):
             raise FileNotFoundError(errno.ENOENT, "No such file or folder", name)
         yield from _walk(name, ()) if Path(name).is_dir() else [name]
 

@@ -1,5 +1,6 @@
 """PNG, through libpng, which keeps 16-bit colour."""
 
+import logging
 import struct
 from collections.abc import Iterator
 
@@ -10,6 +11,12 @@ from fastlbp.io.formats import pillow
 from fastlbp.io.formats.rules import TRUNCATED, check_size, exif_orientation, pick_page, upright
 
 _BANDS_OF_COLOR_TYPE = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+
+# libpng remarks on sound files: on any interlaced one, and on colour profiles, which we ignore.
+_IDLE_REMARKS = ("PNG warning: Interlace handling", "PNG warning: iCCP")
+logging.getLogger("imagecodecs").addFilter(
+    lambda record: not record.getMessage().startswith(_IDLE_REMARKS)
+)
 
 
 def decode(data: bytes, page: int | None) -> Array:

@@ -1,0 +1,87 @@
+"""Write a table with one row of features for each image.
+
+A file that cannot be read is named and left out, and the status is then 1. After Ctrl-C, a kill
+or a full disk, the same command skips the finished images that have not changed.
+
+  fastlbp extract photos -o features.csv
+  fastlbp extract photos -o lbp.npz --descriptor lbp_histogram --radius 2 --mapping riu2
+"""
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor
+
+from fastlbp.cli.messages import complain, on_terminal, printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    from fastlbp.cli.descriptor_options import add_descriptor_options
+    from fastlbp.features.descriptors import all_descriptors
+
+    add = parser.add_argument
+    add("images", nargs="+", metavar="IMAGES", help="image files, or folders to search")
+    add("-o", "--output", required=True, help="a .csv, .npz or .parquet file")
+    add("--descriptor", default="hlbp", choices=list(all_descriptors()), help="default: hlbp")
+    add("--channel", default="none", help="describe one band (0, 1, ...), or 'each' of them")
+    add("-j", "--jobs", "--n-jobs", type=int, help="threads; default: one for each core")
+    add("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
+    add_descriptor_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from fastlbp.cli.descriptor_options import chosen_options, parse_value
+    from fastlbp.features.batch_resume import fill_journal, settings_of
+    from fastlbp.features.batch_rows import RowMaker
+    from fastlbp.features.descriptors import all_descriptors
+    from fastlbp.io.atomic import check_output, hidden_beside, replacing
+    from fastlbp.io.feature_tables import writer_for
+    from fastlbp.io.folders import walk_images
+    from fastlbp.io.journal import open_journal
+
+    declared = all_descriptors()[args.descriptor]
+    channel = parse_value(args.channel, int | str | None)
+    maker = RowMaker(declared.function, channel, chosen_options(args, declared))
+    journal_file = hidden_beside(check_output(args.output, walk_images(args.images)), "resume")
+    write = writer_for(args.output)
+    maker.check_options()
+
+    with open_journal(journal_file, settings_of(maker), walk_images(args.images)) as journal:
+        if not journal.total:
+            raise ValueError(f"there are no image files in {', '.join(args.images)}")
+        if finished := len(journal):
+            complain(f"resuming: skipping {finished} finished images of {journal.total}")
+        with _workers(args.scheduler, args.jobs) as (executor, n_jobs):
+            for failure in fill_journal(journal, maker, n_jobs, executor, on_terminal()):
+                complain(failure)
+        if not (first := journal.first()):
+            raise ValueError(f"no image gave features, so {args.output} was not written")
+        columns, rows = maker.columns(first[1]), len(journal)
+        with replacing(args.output, tag="extract") as draft:
+            write(draft, columns, journal)
+
+    print(f"Wrote {rows} rows of {len(columns)} features to {printable(args.output)}")
+    if rows < journal.total:
+        complain(f"{journal.total - rows} of {journal.total} images failed and have no row")
+    return int(rows < journal.total)
+
+
+@contextlib.contextmanager
+def _workers(address: str | None, jobs: int | None) -> Iterator[tuple[Executor | None, int | None]]:
+    """Yield ``extract``'s ``executor`` and ``n_jobs``."""
+    if address is None:
+        yield None, jobs
+        return
+    from fastlbp.io.extras import import_extra
+
+    if not address.strip():
+        raise ValueError("--scheduler needs the address of a running Dask scheduler")
+    distributed = import_extra("distributed", "dask")
+    with distributed.Client(address, timeout=10, set_as_default=False) as client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            complain(f"waiting for a worker to join {address}")
+        try:
+            yield client.get_executor(), jobs or min(threads, 1024) or None
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise OSError(f"the cluster at {address} gave up a task: {error}") from error
