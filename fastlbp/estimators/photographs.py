@@ -1,0 +1,193 @@
+"""What all recipes share: streaming images to features, one bit depth, and the colour check."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from fastlbp._runtime.arrays import Array
+from fastlbp.features.batch import map_images
+from fastlbp.features.inputs import as_image
+
+_BLOCK_BYTES = 2**23
+_BLOCK_ROWS = 1024
+
+
+class ImageFeatures(TransformerMixin, BaseEstimator):
+    """The first step of a recipe. It learns nothing, and decodes each file once.
+
+    A subclass defines ``measure``. Each row of ``transform`` ends with two more values, which
+    describe the image's colours to ``ColorCheck``.
+    """
+
+    def measure(self, image: Array) -> Array:
+        """Return the flat features of one uint8 image, grey or RGB, of any size."""
+        raise NotImplementedError
+
+    def row(self, image: Array) -> Array:
+        """Return the row of one decoded image."""
+        pixels = eight_bit(as_image(image))
+        values = self.measure(pixels)
+        dtype = values.dtype if values.dtype.kind == "f" else np.dtype(np.float64)
+        return np.concatenate([values.ravel(), _describe_colors(pixels)], dtype=dtype)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Do nothing."""
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Return one row for each image or path."""
+        return next(self.blocks(X, whole=True))
+
+    def blocks(self, X: Any, *, whole: bool = False) -> Iterator[Array]:
+        """Yield the rows a few megabytes at a time, or all at once."""
+        rows = map_images(self.row, X)
+        is_empty = True
+        for first in rows:
+            is_empty = False
+            rest = itertools.islice(rows, None if whole else rows_in_a_block(first) - 1)
+            yield np.fromiter(itertools.chain([first], rest), np.dtype((first.dtype, first.shape)))
+        if is_empty:
+            raise ValueError("there are no images")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = tags.input_tags.string = True
+        return tags
+
+
+class ColorCheck(TransformerMixin, BaseEstimator):
+    """Refuse images whose colours are clearly those of the training images in reverse.
+
+    Parameters
+    ----------
+    uses_color : bool
+        Also refuse a grey image if all training images had colour.
+    enabled : bool
+        Set it to False for images that really differ that much in colour.
+
+    Attributes
+    ----------
+    warmth_ : array of shape (3,)
+        The least, median and greatest (R - B) / (R + B) of the training images.
+    all_color_ : bool
+        Whether no training image was grey.
+    """
+
+    def __init__(self, *, uses_color: bool = False, enabled: bool = True) -> None:
+        self.uses_color = uses_color
+        self.enabled = enabled
+
+    def fit(self, X: Array, y: Any = None) -> Self:
+        """Learn the range of colours from the rows of an ``ImageFeatures``."""
+        self.warmth_ = np.quantile(X[:, -2].astype(np.float64), [0, 0.5, 1])
+        self.all_color_ = bool(X[:, -1].all())
+        return self
+
+    def transform(self, X: Array) -> Array:
+        """Return the rows without their last two values."""
+        check_is_fitted(self)
+        if not self.enabled:
+            return X[:, :-2]
+        if self.uses_color and self.all_color_ and not X[:, -1].all():
+            raise ValueError("an image is grey, but the model was trained on colour, and uses it")
+        side = np.sign(self.warmth_[1])
+        least, median, _ = np.sort(side * self.warmth_)
+        # No photograph in 1,600 from many cameras is bluer than neutral. Where some training
+        # images are, the set is mixed, and the bound backs well away from them.
+        if median >= 0.1 and (side * X[:, -2] < 3 * min(least, 0) - 0.1).any():
+            raise ValueError(
+                "an image's colours are those of the training images in reverse, as when OpenCV's "
+                "BGR is taken for RGB: pass image[..., ::-1], or if its colours are true, call "
+                "model.set_params(colors__enabled=False)"
+            )
+        return X[:, :-2]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        return tags
+
+
+def _last_step_has(method: str) -> Any:
+    return available_if(lambda pipeline: hasattr(pipeline.steps[-1][1], method))
+
+
+class ImagePipeline(Pipeline):
+    """A ``Pipeline`` that predicts any number of images in constant memory."""
+
+    @_last_step_has("predict")
+    def predict(self, X: Any) -> Array:
+        """Return the label of each image or path."""
+        return self._in_blocks("predict", X)
+
+    @_last_step_has("predict_proba")
+    def predict_proba(self, X: Any) -> Array:
+        """Return each image's probability of each class."""
+        return self._in_blocks("predict_proba", X)
+
+    @_last_step_has("decision_function")
+    def decision_function(self, X: Any) -> Array:
+        """Return each image's margin for the second of two classes, or its score for each."""
+        return self._in_blocks("decision_function", X)
+
+    def _in_blocks(self, method: str, X: Any) -> Array:
+        if not isinstance(self[0], ImageFeatures):
+            return getattr(Pipeline(self.steps), method)(X)
+        check_is_fitted(self)
+        rest = getattr(Pipeline(self.steps[1:]), method)
+        return np.concatenate([rest(block) for block in self[0].blocks(X)])
+
+
+def image_pipeline(
+    features: ImageFeatures, *steps: tuple[str, Any], uses_color: bool = False
+) -> ImagePipeline:
+    """Return a recipe: the features, the colour check, and then the given steps."""
+    check = ColorCheck(uses_color=uses_color)
+    return ImagePipeline([("features", features), ("colors", check), *steps])
+
+
+def rows_in_a_block(row: Array) -> int:
+    """Return how many such rows to classify at a time."""
+    return min(_BLOCK_BYTES // row.nbytes + 1, _BLOCK_ROWS)
+
+
+def eight_bit(image: Array) -> Array:
+    """Bring an image to uint8, so that every copy of a photograph gets the same label.
+
+    White is the least of 1 (floats and booleans only), 255, 4095 and 65535 that holds the
+    brightest pixel. Floats may overshoot by a quarter, as they do after resampling.
+    """
+    if image.dtype == np.uint8:
+        return image
+    darkest, brightest = float(image.min()), float(image.max())
+    if not np.isfinite([darkest, brightest]).all():
+        raise ValueError("the image holds NaN or infinity")
+    slack = 0.25 * (image.dtype.kind == "f")
+    whites = (1, 255, 4095, 65535)[image.dtype.kind in "ui" :]
+    white = next((white for white in whites if brightest <= white * (1 + slack)), 0)
+    if not white or darkest < -slack * brightest:
+        raise ValueError(
+            f"the pixels run from {darkest:g} to {brightest:g}, but a recipe needs them from 0 "
+            "to 1, 255, 4095 or 65535"
+        )
+    scaled = np.multiply(image, 255 / white, dtype=np.float32)
+    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def _describe_colors(image: Array) -> tuple[float, float]:
+    """Return (R - B) / (R + B) over a grid of pixels, and whether the channels differ at all."""
+    if image.ndim == 2:
+        return 0, 0
+    grid = image[:: len(image) // 24 + 1, :: image.shape[1] // 24 + 1]
+    red, green, blue = (grid[..., channel] for channel in range(3))
+    reds, blues = int(red.sum()), int(blue.sum())
+    is_color = (red != green).any() or (red != blue).any()
+    return (reds - blues) / max(reds + blues, 1), float(is_color)
