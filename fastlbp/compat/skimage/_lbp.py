@@ -1,0 +1,142 @@
+"""scikit-image's ``local_binary_pattern``, bit for bit."""
+
+import functools
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from fastlbp._kernels.lbp_skimage import LANES, skimage_codes, skimage_variances
+from fastlbp._kernels.mappings import look_up
+from fastlbp._runtime.arrays import NATIVE_DTYPES, Array, plain
+from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp.features.lbp_mappings import Mapping, smallest_rotations
+from fastlbp.features.lbp_patterns import MAX_POINTS
+
+_MAPPINGS = {"default": None, "ror": None, "uniform": "riu2", "nri_uniform": "u2", "var": None}
+# Past these, the original overflows a 32-bit code or an 8-bit position and returns nonsense.
+_MOST_POINTS = {"default": 31, "ror": 31, "nri_uniform": 128}
+_STRIP_ROWS = 16
+
+
+def local_binary_pattern(image: Array, P: int, R: float, method: str = "default") -> Array:
+    """Stand in for ``skimage.feature.local_binary_pattern``, with the very same values.
+
+    Parameters
+    ----------
+    image : array of shape (H, W)
+        Pixels outside it are 0.
+    P : int
+        The number of points. Where the original's codes overflow, this raises ``ValueError``.
+    R : float
+        The circle's radius.
+    method : {"default", "ror", "uniform", "nri_uniform", "var"}
+        As in the original.
+
+    Returns
+    -------
+    float64 array of shape (H, W)
+
+    Examples
+    --------
+    >>> from fastlbp.compat.skimage import local_binary_pattern
+    >>> local_binary_pattern(np.array([[1, 2], [3, 4]], np.uint8), 4, 1)
+    array([[9., 8.],
+           [1., 0.]])
+    """
+    if np.size(image) == 0:
+        raise ValueError("The parameter `image` cannot be an empty array")
+    if np.ndim(image) != 2:
+        raise ValueError("The parameter `image` must be a 2-dimensional array")
+    if np.issubdtype(image.dtype, np.floating):
+        # Programs filter this warning by its text, so it opens as the original's does.
+        warnings.warn(
+            "Applying `local_binary_pattern` to floating-point images may give unexpected results "
+            "when small numerical differences between adjacent pixels are present. It is "
+            "recommended to use this function with images of integer dtype.",
+            stacklevel=2,
+        )
+    pixels = plain(np.asarray(image, image.dtype if image.dtype in NATIVE_DTYPES else np.float64))
+    method = method.lower()
+    mapping_name = _MAPPINGS[method]
+    points, radius = _checked_circle(P, R, method)
+    if points == 0:
+        return np.full(pixels.shape, np.nan if method == "var" else 0.0)
+
+    rows, cols = pixels.shape
+    offsets, reach = _offsets(points, radius, max(rows, cols))
+    mapping = Mapping(mapping_name, min(points, 64) if method == "var" else points)
+    out = np.empty((rows, cols))
+
+    def fill(start: int, stop: int) -> None:
+        tall, wide = min(_STRIP_ROWS + 2 * reach, stop - start), cols + -cols % LANES
+        strip = np.empty((tall + 2 * reach) * (cols + 2 * reach) + LANES)
+        if method == "var":
+            sums, variances = np.empty((2 * tall + 1) * LANES), np.empty((tall, wide))
+            skimage_variances(
+                pixels, start, reach, offsets, strip, sums, variances, out[start:stop]
+            )
+        else:
+            codes = np.empty((mapping.planes, tall, wide), np.uint8)
+            planes = mapping.new_planes((stop - start) * cols)
+            skimage_codes(pixels, start, stop - start, reach, offsets, strip, codes, planes)
+            _write_labels(planes, mapping, method, out[start:stop].ravel())
+
+    least = 250_000 // (points * cols)
+    run_ranges(fill, rows, balanced_step(rows, least, max(2**18 // cols, _STRIP_ROWS + 2 * reach)))
+    return out
+
+
+def _checked_circle(points: Any, radius: Any, method: str) -> tuple[int, float]:
+    if isinstance(points, str | bytes):
+        raise TypeError(f"P must be a whole number, not {points!r}")
+    points = int(points)
+    if not math.isfinite(radius):
+        raise NotImplementedError(f"R must be finite, not {radius}")
+    if points < 0:
+        raise ValueError(f"P must not be negative, not {points}")
+    if points > _MOST_POINTS.get(method, points):
+        raise ValueError(
+            f"method={method!r} overflows above {_MOST_POINTS[method]} points: for P={points} use "
+            "method='uniform', or fastlbp.lbp_codes"
+        )
+    if points > MAX_POINTS:
+        raise NotImplementedError(f"P must be at most {MAX_POINTS}, not {points}")
+    return points, float(radius)
+
+
+@functools.lru_cache(64)
+def _offsets(points: int, radius: float, size: int) -> tuple[Array, int]:
+    """Return each point's (down, right), and how far they reach. Past ``size``, all is zeros."""
+    angles = 2 * np.pi * np.arange(points) / points
+    offsets = np.stack([-radius * np.sin(angles), radius * np.cos(angles)], axis=1)
+    offsets = offsets.clip(-size, size).round(5)
+    return offsets, math.ceil(abs(offsets).max())
+
+
+def _write_labels(planes: Array, mapping: Mapping, method: str, out: Array) -> None:
+    if method == "ror":
+        out[:] = smallest_rotations(planes, mapping.points, out.size)
+        return
+    labels = np.empty(out.size, mapping.dtype)
+    mapping.label(planes, labels)
+    if method == "nri_uniform":
+        look_up(labels, _renumbered_u2(mapping.points), out)
+    else:
+        out[:] = labels
+
+
+@functools.cache
+def _renumbered_u2(points: int) -> Array:
+    """Give each ``u2`` label the original's: by number of ones, then by clockwise rotation."""
+    runs = {
+        (2**ones - 1 << points >> turn) % 2**points | (2**ones - 1) >> turn: 1
+        + (ones - 1) * points
+        + turn
+        for ones in range(1, points)
+        for turn in range(points)
+    }
+    return np.array(
+        [0, *(runs[code] for code in sorted(runs)), len(runs) + 1, len(runs) + 2], float
+    )

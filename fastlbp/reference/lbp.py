@@ -1,0 +1,153 @@
+"""Local binary patterns: the circle's arithmetic, the mappings and the histograms."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .gray import to_gray
+from .hlbp import SQUARE
+
+
+def circle_offset(point: int, points: int, radius: float) -> tuple[float, float]:
+    """Return a point's (down, right), from the first octant so that symmetries are exact."""
+    quadrant, rest = divmod(4 * point, points)
+    up, right = (radius * math.sin(math.pi / 2 * part / points) for part in (rest, points - rest))
+    for _ in range(quadrant):
+        up, right = right, -up
+    down, right = (round(x) if abs(x - round(x)) < 2**-20 else x for x in (-up, right))
+    return down, right
+
+
+def circle_bit(centre: NDArray[Any], corners: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    """Say where the bilinear sample of four float64 ``corners`` reaches the centre.
+
+    1. Subtract the centre from each corner, so that only the contrast is ever rounded.
+    2. Round the differences to float32, after a power of two has brought them into its range.
+    3. Raise each by 2**-20 of its size. That outweighs all rounding, so an exact tie gives 1.
+    4. Weigh them, add each diagonal of the 2x2 cell, then both: no turn or flip changes that order.
+    """
+    with np.errstate(all="ignore"):
+        steps = corners - centre
+        steps = np.where(np.isinf(steps).any(axis=0), corners / 2 - centre / 2, steps)
+        steps = np.ldexp(steps, 64 - np.frexp(abs(steps).max(axis=0))[1]).astype(np.float32)
+        steps += abs(steps) * np.float32(2**-20)
+        terms = steps * (weights / weights.max()).astype(np.float32)[:, None, None]
+        return np.asarray((terms[0] + terms[3]) + (terms[1] + terms[2]) >= 0)
+
+
+def lbp_bits(gray: NDArray[Any], points: int, radius: float | None) -> NDArray[Any]:
+    """Return (points, rows, cols) booleans for the pixels that have a whole neighbourhood."""
+    reach = math.ceil(radius or 1)
+    rows, cols = gray.shape
+
+    def shifted(down: int, right: int) -> NDArray[Any]:
+        window = gray[reach + down : rows - reach + down, reach + right : cols - reach + right]
+        return window.astype(np.float64)
+
+    def around(x: float) -> list[tuple[int, float]]:
+        near = math.trunc(x)
+        far = math.ceil(x) if x > 0 else math.floor(x)
+        return [(near, 1 - abs(x - near)), (far, abs(x - near))]
+
+    if radius is None:
+        return np.array([shifted(*offset) >= shifted(0, 0) for offset in SQUARE])
+    bits = []
+    for point in range(points):
+        cell = list(itertools.product(*map(around, circle_offset(point, points, radius))))
+        corners = np.array([shifted(down, right) for (down, _), (right, _) in cell])
+        weights = np.array([tall * wide for (_, tall), (_, wide) in cell])
+        bits.append(circle_bit(shifted(0, 0), corners, weights))
+    return np.array(bits)
+
+
+def smallest_rotation(codes: NDArray[Any], points: int) -> NDArray[Any]:
+    """Turn each code to its least value."""
+    least = codes
+    for turn in range(1, points):
+        least = np.minimum(least, (codes >> turn | codes << points - turn) & (2**points - 1))
+    return least
+
+
+def lbp_labels(bits: NDArray[Any], mapping: str | None) -> tuple[NDArray[Any], int]:
+    """Return the labels of (points, ...) bits, and how many labels there are."""
+    points = len(bits)
+    uniform = (bits != np.roll(bits, 1, axis=0)).sum(axis=0) <= 2
+    if mapping == "riu2":
+        return np.where(uniform, bits.sum(axis=0), points + 1), points + 2
+    codes = np.sum([bit.astype(object) << place for place, bit in enumerate(bits)], axis=0)
+    if mapping == "u2":
+        runs = (2**ones - 1 << turn for ones in range(points + 1) for turn in range(points))
+        classes = np.array(sorted({run % 2**points | run >> points for run in runs}), object)
+        return np.where(uniform, np.searchsorted(classes, codes), len(classes)), len(classes) + 1
+    if mapping == "ri":
+        classes = np.unique(smallest_rotation(np.arange(2**points, dtype=np.uint32), points))
+        least = smallest_rotation(codes.astype(np.uint32), points)
+        return np.searchsorted(classes, least), len(classes)
+    return codes, 2**points
+
+
+def lbp_codes(
+    image: NDArray[Any],
+    *,
+    points: int = 8,
+    radius: float | None = None,
+    mapping: str | None = None,
+    border: Any = "reflect",
+) -> NDArray[Any]:
+    """Pad, compare and label."""
+    gray = to_gray(image)
+    if border != "valid":
+        gray = np.pad(gray, math.ceil(radius or 1), border)
+    labels, bins = lbp_labels(lbp_bits(gray, points, radius), mapping)
+    return labels.astype(np.min_scalar_type(bins - 1))
+
+
+def lbp_histogram(
+    image: NDArray[Any],
+    *,
+    points: Any = 8,
+    radius: Any = None,
+    mapping: str | None = None,
+    mask: NDArray[Any] | None = None,
+    cell: int | None = None,
+    grid: tuple[int, int] | None = None,
+    regions: NDArray[Any] | None = None,
+    normalize: bool = True,
+) -> NDArray[Any]:
+    """Count the valid codes. Cells and grids cut the image; a code lies where its centre does."""
+    gray = to_gray(image)
+    height, width = gray.shape
+    inside = np.ones(gray.shape, bool) if mask is None else mask != 0
+    down, across = [0, height], [0, width]
+    if cell:
+        down, across = (list(range(0, size + 1, cell)) for size in gray.shape)
+    if grid:
+        down, across = ([k * gray.shape[a] // grid[a] for k in range(grid[a] + 1)] for a in (0, 1))
+    parts = [
+        (slice(*rows), slice(*cols))
+        for rows in itertools.pairwise(down)
+        for cols in itertools.pairwise(across)
+    ]
+    shape: tuple[int, ...] = (len(down) - 1, len(across) - 1) if cell or grid else ()
+    masks = [inside]
+    if regions is not None:
+        masks = [inside & (regions == label) for label in range(1, int(regions.max()) + 1)]
+        shape = (len(masks),)
+
+    histograms = []
+    for each_points, each_radius in np.broadcast(points, np.array(radius, object)):
+        reach = math.ceil(each_radius or 1)
+        labels, bins = lbp_labels(lbp_bits(gray, int(each_points), each_radius), mapping)
+        labels = np.pad(labels.astype(np.int64), reach)
+        counts = []
+        for each_mask in masks:
+            squares = np.lib.stride_tricks.sliding_window_view(each_mask, (2 * reach + 1,) * 2)
+            valid = np.pad(squares.all(axis=(2, 3)), reach)
+            counts += [np.bincount(labels[part][valid[part]], minlength=bins) for part in parts]
+        table = np.array(counts, np.int64).reshape(*shape, bins)
+        totals = np.maximum(table.sum(axis=-1, keepdims=True), 1)
+        histograms.append(table / totals if normalize else table)
+    return np.concatenate(histograms, axis=-1)
