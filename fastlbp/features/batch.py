@@ -14,13 +14,14 @@ from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import limit_threads
 from fastlbp.features.batch_chunks import thread_count
 from fastlbp.features.batch_map import Failure, map_images, progress_bar, run_task
-from fastlbp.features.batch_rows import SMALL_IMAGE_BYTES, Layout, RowMaker, Shape
+from fastlbp.features.batch_rows import Layout, RowMaker, Shape, is_small, stacked
 from fastlbp.features.batch_sources import as_batch, count_of
 from fastlbp.features.hlbp import hlbp
 
 __all__ = ["Failure", "extract", "extract_with_shape", "map_images"]
 
 _BLOCK_BYTES = 2**25
+_dtype_of, _shape_of = operator.attrgetter("dtype"), operator.attrgetter("shape")
 
 
 def extract(
@@ -127,15 +128,23 @@ def _is_stackable(batch: Iterable[Any]) -> bool:
         return batch.ndim in (3, 4) and batch.size > 0 and batch[0].nbytes <= _BLOCK_BYTES
     if not (isinstance(batch, list | tuple) and set(map(type, batch)) == {np.ndarray}):
         return False
-    kinds = set(map(operator.attrgetter("shape", "dtype"), batch))
-    return len(kinds) == 1 and batch[0].ndim in (2, 3) and 0 < batch[0].nbytes <= SMALL_IMAGE_BYTES
+    first = batch[0]
+    return (
+        first.ndim in (2, 3)
+        and is_small(first)
+        and operator.countOf(map(_dtype_of, batch), first.dtype) == len(batch)
+        and operator.countOf(map(_shape_of, batch), first.shape) == len(batch)
+    )
 
 
 def _from_stack(maker: RowMaker, stack: Any, progress: bool) -> Array | None:
     step, table = _BLOCK_BYTES // stack[0].nbytes, _Table(len(stack))
     with progress_bar(len(stack), progress) as advance:
         for start in range(0, len(stack), step):
-            rows = maker.stack_rows(np.asarray(stack[start : start + step]))
+            block = stack[start : start + step]
+            rows = maker.stack_rows(
+                np.asarray(block) if hasattr(block, "shape") else stacked(block)
+            )
             if rows is None:
                 return None
             advance(len(rows))

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +12,10 @@ from fastlbp._runtime.options import whole_number
 from fastlbp.features.batch_map import Failure
 from fastlbp.features.batch_sources import Item, load
 from fastlbp.features.descriptors import Descriptor, find_descriptor
+from fastlbp.io.formats.jpeg import Canvas
 
 Shape = tuple[int, ...]
 
-# Up to here, a call's fixed cost outweighs copying the image into a stack.
-SMALL_IMAGE_BYTES = 2**16
 # Whatever comes out the same for all of these does not depend on the image.
 _UNLIKE_SHAPES = ((131, 139), (277, 263, 3))
 
@@ -44,6 +43,7 @@ class RowMaker:
         self.channel = channel if channel in (None, "each") else whole_number("channel", channel, 0)
         self.options = options
         self.batch: Callable[..., Array] | None = None
+        self.canvas = Canvas() if self.declared else None  # A user's function may keep its image.
         if self.declared:
             _check_names(self.declared, options)
             self.options = self.declared.options | options
@@ -59,11 +59,11 @@ class RowMaker:
         small: dict[Any, list[tuple[int, Item, Array]]] = {}
         for item in items:
             try:
-                pixels = load(item.image)
+                pixels = load(item.image, self.canvas)
             except Exception as error:
                 outcomes.append(Failure.of(item.name, error))
                 continue
-            if self.batch and item.mask is None and pixels.nbytes <= SMALL_IMAGE_BYTES:
+            if self.batch and item.mask is None and is_small(pixels):
                 kind = pixels.shape, pixels.dtype
                 small.setdefault(kind, []).append((len(outcomes), item, pixels))
                 outcomes.append(None)
@@ -71,7 +71,7 @@ class RowMaker:
                 outcomes.append(self._row(item, pixels))
             del pixels  # The next image can then have its memory.
         for (shape, _), group in small.items():
-            rows = self.stack_rows(np.array([pixels for *_, pixels in group]))
+            rows = self.stack_rows(stacked([pixels for *_, pixels in group]))
             for index, (place, item, pixels) in enumerate(group):
                 outcomes[place] = (
                     self._row(item, pixels) if rows is None else Row(item.name, shape, rows[index])
@@ -183,6 +183,21 @@ class Layout:
         if not self.maker.declared or self.maker.fixed_columns:
             return True
         return self.maker.columns(shape) == self.maker.columns(other)
+
+
+def is_small(image: Array) -> bool:
+    """Whether a call's fixed cost outweighs copying the image into a stack."""
+    return 0 < image.nbytes <= 2**16 and image.dtype.kind in "buif"
+
+
+def stacked(images: Sequence[Array]) -> Array:
+    """Stack arrays of one shape and dtype. Joining their bytes is four times as fast as NumPy."""
+    buffers: Sequence[Any] = images
+    try:
+        flat = np.frombuffer(b"".join(buffers), images[0].dtype)
+    except TypeError:  # Some are views with gaps.
+        flat = np.concatenate(images)
+    return flat.reshape(len(images), *images[0].shape)
 
 
 def _check_names(declared: Descriptor, options: dict[str, Any]) -> None:

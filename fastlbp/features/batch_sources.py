@@ -10,6 +10,8 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.inputs import as_array
+from fastlbp.io.formats.jpeg import Canvas
+from fastlbp.io.images import read_onto
 
 _ONE_IMAGE = "for one image, pass [image]"
 
@@ -70,11 +72,11 @@ def items_of(images: Iterable[Any], masks: Any) -> Iterator[Item]:
     return _paired(_steady(images), _steady(masks))
 
 
-def load(source: Any) -> Array:
+def load(source: Any, canvas: Canvas | None = None) -> Array:
     """Return the pixels of an item's image or mask."""
     if isinstance(source, Exception):
         raise source
-    pixels = as_array(source)
+    pixels = read_onto(canvas, source) if is_path(source) else as_array(source)
     if pixels.ndim not in (2, 3):
         found = f"shape {pixels.shape}" if pixels.ndim else repr(source)[:60]
         raise ValueError(f"expected a path or an array of shape (H, W) or (H, W, C), not {found}")

@@ -10,6 +10,8 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
+from fastlbp.io.formats import jpeg
+from fastlbp.io.formats.jpeg import Canvas
 from fastlbp.io.formats.pillow import pixels_of
 from fastlbp.io.formats.rules import MAX_DECODED_BYTES
 
@@ -59,11 +61,16 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Arra
     >>> fastlbp.read_image(f"{skimage.data.data_dir}/retina.jpg").shape
     (1411, 1411, 3)
     """
+    return read_onto(None, path, None if page is None else whole_number("page", page, 0))
+
+
+def read_onto(
+    canvas: Canvas | None, path: str | os.PathLike[str], page: int | None = None
+) -> Array:
+    """Read an image whose pixels last only until this thread uses the canvas again."""
     name = os.fsdecode(path)
-    if page is not None:
-        page = whole_number("page", page, 0)
     try:
-        return _decode(_read_bytes(name), page)
+        return _decode(_read_bytes(name), page, canvas)
     except ImportError as error:
         raise ImportError(f"{name}: {error}") from error
     except ValueError as error:
@@ -110,10 +117,12 @@ def _format_of(data: bytes) -> str:
     )
 
 
-def _decode(data: bytes, page: int | None) -> Array:
-    decoder = importlib.import_module(f"fastlbp.io.formats.{_format_of(data)}")
+def _decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array:
+    kind = _format_of(data)
     try:
-        return _plain(decoder.decode(data, page))
+        if kind == "jpeg":
+            return _plain(jpeg.decode(data, page, canvas))
+        return _plain(importlib.import_module(f"fastlbp.io.formats.{kind}").decode(data, page))
     except (ImportError, MemoryError, ValueError):
         raise
     except Exception as error:  # Each library has its own ways to fail on a damaged file.

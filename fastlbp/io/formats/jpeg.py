@@ -2,8 +2,10 @@
 
 import re
 import struct
+import threading
 
 import imagecodecs
+import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.io.formats import pillow
@@ -16,9 +18,25 @@ _HUFFMAN_FRAMES = frozenset((0xC0, 0xC1, 0xC2, 0xC3))
 _FRAMES = _HUFFMAN_FRAMES | {0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xCF}
 
 
-def decode(data: bytes, page: int | None) -> Array:
+class Canvas(threading.local):
+    """Memory that a thread decodes one large photograph after another into.
+
+    Fresh memory of that size comes from the system each time, and clearing it costs a tenth of
+    the decoding.
+    """
+
+    pixels: Array | None = None
+
+    def of_shape(self, shape: tuple[int, ...]) -> Array:
+        if self.pixels is None or self.pixels.shape != shape:
+            self.pixels = np.empty(shape, np.uint8)
+        return self.pixels
+
+
+def decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array:
     pick_page(page, 1)
-    bands, orientation, position, least_bytes = 0, 1, 2, 0
+    bits = rows = cols = bands = least_bytes = 0
+    orientation, position = 1, 2
     while segment := _SEGMENT.search(data, position):
         marker, start = segment[1][0], segment.end()
         position = start + max(int.from_bytes(segment[2]) - 2, 0)
@@ -35,4 +53,6 @@ def decode(data: bytes, page: int | None) -> Array:
         raise ValueError(TRUNCATED)
     if bands == 4:
         return pillow.decode(data, None)  # It knows which writers invert their inks.
-    return upright(imagecodecs.jpeg8_decode(data), orientation)
+    is_large_rgb = bits == 8 and bands == 3 and rows * cols > 2**20
+    out = canvas.of_shape((rows, cols, 3)) if canvas and is_large_rgb else None
+    return upright(imagecodecs.jpeg8_decode(data, out=out), orientation)
