@@ -1,0 +1,118 @@
+"""Tables of samples: their checks, kernels' space for them, and their cut for threads."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fastlbp._kernels.tiles import SPARE_ROWS, TILE_BYTES
+from fastlbp._runtime.arrays import Array, read_only
+from fastlbp._runtime.options import whole_number
+from fastlbp._runtime.pool import run_ranges
+from fastlbp._runtime.scratch import scratch
+
+MAX_CLUSTERS = 2**18
+
+# In multiply-adds of float32: about what waking a thread costs, and about a tenth of a second.
+_LEAST_WORK, _MOST_WORK = 2**22, 2**33
+_MOST_PIECES = 64
+
+Result = TypeVar("Result")
+
+
+def as_samples(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Return a plain (samples, features) array: float32 stays, and the rest becomes float64."""
+    array = np.asarray(values)
+    if array.ndim != 2 or not array.size:
+        raise ValueError(f"expected a table of (samples, features), not shape {array.shape}")
+    if array.dtype.kind not in "buif":
+        raise TypeError(f"samples must be real numbers, not {array.dtype}")
+    if dtype is None:
+        dtype = np.float32 if array.dtype.char == "f" else np.float64
+    array = np.ascontiguousarray(array, dtype)
+    return read_only(array if array.flags.aligned else array.copy())
+
+
+def with_centers(values: ArrayLike, centers: ArrayLike) -> tuple[Array, Array]:
+    """Return plain samples, and finite centres of the same dtype and width."""
+    samples = as_samples(values)
+    centers = as_samples(centers, samples.dtype)
+    if centers.shape[1] != samples.shape[1]:
+        raise ValueError(
+            f"the samples have {samples.shape[1]} features, but the centres {centers.shape[1]}"
+        )
+    if not np.isfinite(centers).all():
+        raise ValueError(f"the centres hold NaN, infinity or values too large for {centers.dtype}")
+    return samples, centers
+
+
+def cluster_count(n_clusters: Any, samples: Array) -> int:
+    """Return a number of clusters that the samples can fill."""
+    count = whole_number("n_clusters", n_clusters, 1, MAX_CLUSTERS)
+    if count > len(samples):
+        raise ValueError(
+            f"there are more clusters than samples: n_samples={len(samples)}, n_clusters={count}"
+        )
+    return count
+
+
+def as_weights(weights: ArrayLike | None, samples: Array) -> tuple[Array, float]:
+    """Return weights over their largest, padded with zeros to whole tiles, and that largest.
+
+    Kernels take an empty array for equal weights.
+    """
+    if weights is None:
+        return np.empty(0, samples.dtype), 1.0
+    values = np.asarray(weights, np.float64)
+    if values.shape not in ((), samples.shape[:1]):
+        raise ValueError(f"sample_weight has shape {values.shape}, not {samples.shape[:1]}")
+    if not (np.isfinite(values).all() and values.min() >= 0 and values.any()):
+        raise ValueError("sample_weight must be finite, not negative and not all zero")
+    padded = np.zeros(whole_tiles(samples), samples.dtype)
+    padded[: len(samples)] = values / values.max()
+    return padded, float(values.max())
+
+
+def require_finite(checksum: float, samples: Array) -> float:
+    """Return a sum of distances, or say why it is not finite. That spares a pass over samples."""
+    if math.isfinite(checksum):
+        return checksum
+    if not np.isfinite(samples).all():
+        raise ValueError("the samples hold NaN or infinity")
+    raise ValueError(f"squared distances overflow {samples.dtype}: scale the samples down")
+
+
+def lanes(samples: Array) -> int:
+    """Return the number of samples in a tile."""
+    return TILE_BYTES // samples.itemsize
+
+
+def whole_tiles(samples: Array) -> int:
+    """Return the number of samples, rounded up to whole tiles."""
+    return len(samples) + -len(samples) % lanes(samples)
+
+
+def tile_space(samples: Array, rows: int = 0) -> tuple[Array, Array]:
+    """Return this thread's space for a tile of samples, and for its distances to some centres."""
+    height, width = samples.shape[1] + SPARE_ROWS, lanes(samples)
+    size = (height + rows + 3) * width
+    space = scratch("tile", size, samples.dtype)[:size].reshape(-1, width)
+    return space[:height], space[height:]
+
+
+def piece_size(samples: Array, centers: int, most_pieces: int = _MOST_PIECES) -> int:
+    """Return how many samples a thread takes at a time.
+
+    It follows from the sizes alone, so that sums do not depend on the number of threads.
+    """
+    work = len(samples) * (samples.shape[1] + 4) * (centers + 12) * samples.itemsize // 4
+    pieces = max(1, min(work // _LEAST_WORK, most_pieces, _MOST_PIECES), 2 * work // _MOST_WORK)
+    step = -(-len(samples) // (1 << pieces.bit_length() - 1))
+    return step + -step % lanes(samples)
+
+
+def over_pieces(task: Callable[[int, int], Result], samples: Array, centers: int) -> list[Result]:
+    """Run ``task(start, stop)`` over the samples on all threads."""
+    return run_ranges(task, len(samples), piece_size(samples, centers))
