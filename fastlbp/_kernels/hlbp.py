@@ -6,12 +6,12 @@ the cache. Tiles overlap by the pixels that their codes look ahead to, and count
 
 import numpy as np
 
-from fastlbp._kernels.pooling import pool_in_place, pool_into_tile
+from fastlbp._kernels.pooling import pool_into_tile
 from fastlbp._kernels.square import LANES, square_codes_at
 from fastlbp._kernels.tally import clear, fold, tally_rows
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import kernel, stage
-from fastlbp._runtime.simd import bitmask, convert, iota, load, popcount, store, where
+from fastlbp._runtime.simd import bitmask, convert, frozen, iota, load, popcount, store, where
 
 
 @stage
@@ -27,9 +27,9 @@ def _blot(codes: Array, outside: Array, pitch: int, rows: int, cols: int) -> int
     for row in range(rows):
         for col in range(0, cols, LANES):
             i = row * pitch + col
-            hidden = (load(outside, i) != 0) & (iota(np.uint8, LANES) < min(cols - col, LANES))
-            store(codes, i, where(hidden, 255, load(codes, i)))
-            blotted += popcount(bitmask(hidden))
+            blot = (load(outside, i) != 0) & (iota(np.uint8, LANES) < min(cols - col, LANES))
+            store(codes, i, where(blot, 255, load(codes, i)))
+            blotted += popcount(bitmask(blot))
     return blotted
 
 
@@ -37,7 +37,7 @@ def _blot(codes: Array, outside: Array, pitch: int, rows: int, cols: int) -> int
 def hlbp_counts(
     pixels: Array, outside: Array | None, height: int, width: int, own_rows: int, pool: int,
     tile_rows: int, tile_cols: int, pitch: int, table_size: int, normalize: bool,
-    pooled: Array, codes: Array, outside_tile: Array, kept: Array, tables: Array, counted: Array,
+    pooled: Array, codes: Array, hidden: Array, kept: Array, tables: Array, counted: Array,
     out: Array,
 ) -> None:  # fmt: skip
     """Fill ``out`` (images, levels, 256) from a flat stack, for codes in the first ``own_rows``.
@@ -46,7 +46,7 @@ def hlbp_counts(
     inverted masks.
     """
     levels = out.shape[1]
-    reach = pool + 1
+    reach, side = pool + 1, pool + 2
     for image in range(out.shape[0]):
         clear(tables, 0, levels * table_size)
         for level in range(levels):
@@ -57,24 +57,23 @@ def hlbp_counts(
                 mine = min(tile_rows, own_rows - top)
                 rows = min(mine + levels * reach, height - top)
                 cols = min(tile_cols + levels * reach, width - left)
-                pool_into_tile(pixels, first, width, rows, cols, pool, pool, pooled, pitch)
+                pool_into_tile(pixels, first, width, rows, cols, pool, pooled, pitch)
                 _code(pooled, pitch, rows - reach, codes)
                 if outside is not None:
-                    side = reach + 1
-                    pool_into_tile(outside, first, width, rows, cols, side, side, outside_tile, pitch)
+                    pool_into_tile(outside, first, width, rows, cols, side, hidden, pitch)
                 for level in range(levels):
                     if min(rows, cols) <= reach:
                         break
                     if level:
-                        pool_in_place(codes, pitch, rows, pool)
+                        pool_into_tile(frozen(codes), 0, pitch, rows, cols, pool, codes, pitch)
                         _code(codes, pitch, rows - reach, codes)
                         if outside is not None:
-                            pool_in_place(outside_tile, pitch, rows, reach + 1)
+                            pool_into_tile(frozen(hidden), 0, pitch, rows, cols, side, hidden, pitch)
                     rows, cols = rows - reach, cols - reach
                     down, across = min(rows, mine), min(cols, tile_cols)
                     counted[level] += down * across
                     if outside is not None:
-                        counted[level] -= _blot(codes, outside_tile, pitch, down, across)
+                        counted[level] -= _blot(codes, hidden, pitch, down, across)
                     at = level * table_size
                     tally_rows(codes, 0, pitch, down, across, kept, tables, at, table_size)
         for level in range(levels):

@@ -1,92 +1,135 @@
 """Stride-1 max-pooling.
 
-A pass takes the maximum of four shifted copies, which makes windows up to four times as long,
-so the cost grows with the logarithm of the size. Between the first pass and the last, a tile
-is one flat run, updated in place: a shift by ``pitch`` goes down, a shift by 1 goes right, and
-the values that wrap around a row's end are never used. Tiles need a vector of slack at the end.
+On long rows the first pass pools up to 4 x 4: down by loading rows, across by sliding registers.
+Each further pass joins four overlapping squares into one of up to twice the side, so the cost
+grows with the logarithm of the size. Those passes treat a tile as one flat run, in place: a shift
+by ``pitch`` goes down, a shift by 1 goes right, and the values that wrap around a row's end are
+never used.
 """
+
+from typing import Any
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
-from fastlbp._runtime.simd import lanes_of, load, maximum, store
+from fastlbp._runtime.simd import copy_items, frozen, lanes_of, load, maximum, shuffler, store
+
+_LONG_ROW = 128
+
+_slide_one = shuffler(lambda lanes: range(1, lanes + 1))
+_slide_two = shuffler(lambda lanes: range(2, lanes + 2))
+_slide_three = shuffler(lambda lanes: range(3, lanes + 3))
+
+
+def tile_pitch(cols: int) -> int:
+    """Choose a tile's row length: short rows stay packed, long ones start on cache lines."""
+    return cols if cols < _LONG_ROW else -(-cols // 64) * 64
+
+
+def tile_items(rows: int, pitch: int) -> int:
+    """Size a tile, with the slack that passes over whole vectors and pairs of rows read."""
+    return (rows + 1) * pitch + 192
 
 
 @inline
-def _shifts(span: int, size: int, stride: int) -> tuple[int, int, int]:
-    """Return the shifts that take windows of ``span`` as far towards ``size`` as one pass can."""
-    room = size - span
-    return min(span, room) * stride, min(2 * span, room) * stride, min(3 * span, room) * stride
+def _four_squares(source: Array, i: int, right: int, down: int) -> Any:
+    upper = maximum(load(source, i), load(source, i + right))
+    return maximum(upper, maximum(load(source, i + down), load(source, i + down + right)))
+
+
+@inline
+def _down_twice(source: Array, i: int, pitch: int, size: int) -> Any:
+    """Pool 3 or 4 rows downwards, from one row and from the next: they share all loads but two."""
+    shared = maximum(load(source, i + pitch), load(source, i + 2 * pitch))
+    shared = maximum(shared, load(source, i + (size - 1) * pitch))
+    return maximum(shared, load(source, i)), maximum(shared, load(source, i + size * pitch))
+
+
+@inline
+def _across(current: Any, following: Any, size: int) -> Any:
+    best = maximum(current, maximum(_slide_one(current, following), _slide_two(current, following)))
+    return maximum(best, _slide_three(current, following)) if size == 4 else best
 
 
 @stage
-def _max_of_four(
-    source: Array, first: int, source_pitch: int, shifts: tuple[int, int, int],
-    out: Array, at: int, out_pitch: int, rows: int, cols: int,
+def _pool_three_or_four(
+    source: Array, first: int, source_pitch: int, size: int,
+    out: Array, at: int, pitch: int, rows: int, cols: int,
 ) -> None:  # fmt: skip
-    a, b, c = shifts
+    """Write an even number of rows of at least a vector. Reads a vector past each source row."""
     lanes = lanes_of(out)
-    for row in range(rows):
-        read, write = first + row * source_pitch, at + row * out_pitch
-        if cols < lanes:
-            for i in range(read, read + cols):
-                out[write + i - read] = max(source[i], source[i + a], source[i + b], source[i + c])
-            continue
+    for row in range(0, rows, 2):
+        read, write = first + row * source_pitch, at + row * pitch
+        upper, lower = _down_twice(source, read, source_pitch, size)
         for step in range(0, cols, lanes):
             j = min(step, cols - lanes)
-            near = maximum(load(source, read + j), load(source, read + j + a))
-            far = maximum(load(source, read + j + b), load(source, read + j + c))
-            store(out, write + j, maximum(near, far))
-
-
-@stage
-def _lengthen(tile: Array, n: int, stride: int, span: int, size: int) -> None:
-    """Turn the maxima of ``span`` items ``stride`` apart, in ``tile[:n]``, into those of ``size``."""
-    while span < size:
-        a, b, c = _shifts(span, size, stride)
-        n -= c
-        for i in range(0, n, lanes_of(tile)):
-            near = maximum(load(tile, i), load(tile, i + a))
-            store(tile, i, maximum(near, maximum(load(tile, i + b), load(tile, i + c))))
-        span *= 4
-
-
-@inline
-def pool_in_place(tile: Array, pitch: int, rows: int, size: int) -> None:
-    _lengthen(tile, rows * pitch, pitch, 1, size)
-    _lengthen(tile, (rows - size + 1) * pitch, 1, 1, size)
+            if j < step:
+                upper, lower = _down_twice(source, read + j, source_pitch, size)
+            next_upper, next_lower = _down_twice(source, read + j + lanes, source_pitch, size)
+            store(out, write + j, _across(upper, next_upper, size))
+            store(out, write + pitch + j, _across(lower, next_lower, size))
+            upper, lower = next_upper, next_lower
 
 
 @stage
 def pool_into_tile(
     source: Array, first: int, source_pitch: int, rows: int, cols: int,
-    height: int, width: int, tile: Array, pitch: int,
+    size: int, tile: Array, pitch: int,
 ) -> None:  # fmt: skip
-    """Fill a tile with the ``height`` x ``width`` maxima of ``rows`` x ``cols`` source pixels."""
-    rows_left = rows - min(height, 4) + 1
-    runs, length = rows_left, cols
-    if pitch == cols == source_pitch:
-        runs, length = 1, rows_left * cols
-    shifts = _shifts(1, height, source_pitch)
-    _max_of_four(source, first, source_pitch, shifts, tile, 0, pitch, runs, length)
-    _lengthen(tile, rows_left * pitch, pitch, 4, height)
-    _lengthen(tile, (rows - height + 1) * pitch, 1, 1, width)
+    """Fill a tile with the maxima of ``rows`` x ``cols`` source pixels. It may be the source."""
+    side = min(size, 4) if size > 2 and pitch >= _LONG_ROW else 1
+    # Reading past the source's last row is not safe, so the last rows are pooled from a copy.
+    direct = (rows - side) // 2 * 2 if side > 1 else 0
+    whole = -(-(cols - side + 1) // lanes_of(tile)) * lanes_of(tile)
+    if direct:
+        _pool_three_or_four(source, first, source_pitch, side, tile, 0, pitch, direct, whole)
+    if pitch == source_pitch:
+        n = (rows - direct - 1) * pitch + cols
+        copy_items(source, first + direct * pitch, tile, direct * pitch, n)
+    else:
+        for row in range(direct, rows):
+            copy_items(source, first + row * source_pitch, tile, row * pitch, cols)
+    if side > 1:
+        at = direct * pitch
+        _pool_three_or_four(frozen(tile), at, pitch, side, tile, at, pitch, 2, whole)
+    while side < size:
+        shift = min(side, size - side)
+        side += shift
+        for i in range(0, (rows - side) * pitch + cols - side + 1, lanes_of(tile)):
+            store(tile, i, _four_squares(tile, i, shift, shift * pitch))
+
+
+@stage
+def _double_into(
+    source: Array, source_pitch: int, shift: int, out: Array, at: int, rows: int, cols: int
+) -> None:
+    lanes = lanes_of(out)
+    for row in range(rows):
+        for step in range(0, cols, lanes):
+            j = min(step, cols - lanes)
+            best = _four_squares(source, row * source_pitch + j, shift, shift * source_pitch)
+            store(out, at + row * cols + j, best)
 
 
 @kernel
 def max_pool_rows(
     pixels: Array, cols: int, size: int, tile: Array, pitch: int, tile_rows: int, out: Array
 ) -> None:
-    """Pool flat ``pixels`` into flat ``out``, ``tile_rows`` rows of the result at a time."""
+    """Pool flat ``pixels`` into flat ``out``; the first or the last pass writes the result."""
     out_rows, out_cols = pixels.size // cols - size + 1, cols - size + 1
-    # The last pass writes the result, so the tile's windows stop at a quarter of the width.
-    width = (size + 3) // 4
-    shifts = _shifts(width, size, 1)
-    for row in range(0, out_rows, tile_rows):
-        rows = min(tile_rows, out_rows - row)
-        pool_into_tile(pixels, row * cols, cols, rows + size - 1, cols, size, width, tile, pitch)
-        _max_of_four(tile, 0, pitch, shifts, out, row * out_cols, out_cols, rows, out_cols)
-
-
-def tile_pitch(cols: int) -> int:
-    """Choose a tile's row length: short rows stay packed, long ones start on cache lines."""
-    return cols if cols < 256 else -(-cols // 64) * 64
+    fills_a_vector = out_cols >= lanes_of(out)
+    done = 0
+    if fills_a_vector and size <= 2:
+        done = out_rows
+        _double_into(pixels, cols, size - 1, out, 0, done, out_cols)
+    elif fills_a_vector and size <= 4:
+        done = (out_rows - 1) // 2 * 2
+        _pool_three_or_four(pixels, 0, cols, size, out, 0, out_cols, done, out_cols)
+    side = max((size + 1) // 2, min(size, 4)) if fills_a_vector else size
+    for top in range(done, out_rows, tile_rows):
+        rows = min(tile_rows, out_rows - top)
+        pool_into_tile(pixels, top * cols, cols, rows + size - 1, cols, side, tile, pitch)
+        if fills_a_vector:
+            _double_into(frozen(tile), pitch, size - side, out, top * out_cols, rows, out_cols)
+        else:
+            for row in range(rows):
+                copy_items(tile, row * pitch, out, (top + row) * out_cols, out_cols)

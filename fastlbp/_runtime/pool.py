@@ -148,7 +148,10 @@ def balanced_step(total: int, least: int, most: int) -> int:
         return max(total, 1)
     threads = max(1, min(get_num_threads(), total // max(least, 1)))
     rounds = -(-total // (threads * max(most, 1)))
-    return -(-total // (threads * rounds))
+    if rounds > 1 or threads == 1:
+        return -(-total // (threads * rounds))
+    # A shorter last piece lets a worker, which starts late, finish before the caller must sleep.
+    return min(-(-(total + least // 2) // threads), max(most, 1))
 
 
 def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

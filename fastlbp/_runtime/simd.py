@@ -48,9 +48,10 @@ def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
 
 
-def _check_span(context: Any, builder: Any, first: Any, lanes: int, size: Any) -> None:
+def _check_span(context: Any, builder: Any, first: Any, n: Any, size: Any) -> None:
     if context.enable_boundscheck:
-        for position in first, builder.add(first, first.type(lanes - 1)):
+        end = builder.add(first, first.type(n) if isinstance(n, int) else n)
+        for position in first, builder.sub(end, first.type(1)):
             cgutils.do_boundscheck(context, builder, position, size)
 
 
@@ -297,3 +298,25 @@ def part(_: Any, vector: Any, start: Any, step: Any, lanes: Any) -> Any:
         return builder.shuffle_vector(values[0], values[0], lane_numbers(numbers))
 
     return Vector(vector.dtype, len(numbers))(vector, start, step, lanes), emit
+
+
+@primitive
+def copy_items(_: Any, source: Any, first: Any, out: Any, at: Any, n: Any) -> Any:
+    """Copy ``n`` items between flat offsets of arrays of one dtype, which may overlap."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        pointers = []
+        for kind, value, offset in (out, *values[2:4]), (source, *values[:2]):
+            array = context.make_array(kind)(context, builder, value)
+            _check_span(context, builder, offset, values[4], array.nitems)
+            pointers.append(builder.gep(array.data, [offset]))
+        cgutils.raw_memmove(builder, *pointers, values[4], out.dtype.bitwidth // 8)
+
+    signature = types.none(source, types.intp, out, types.intp, types.intp)
+    return (signature, emit) if source.dtype == out.dtype else None
+
+
+@primitive
+def frozen(_: Any, array: Any) -> Any:
+    """Return an array as read-only, so that a stage that takes inputs compiles only once."""
+    return array.copy(readonly=True)(array), lambda _context, _builder, _signature, v: v[0]

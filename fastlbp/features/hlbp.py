@@ -3,8 +3,7 @@
 import numpy as np
 
 from fastlbp._kernels.hlbp import hlbp_counts
-from fastlbp._kernels.pooling import tile_pitch
-from fastlbp._kernels.square import LANES
+from fastlbp._kernels.pooling import tile_items, tile_pitch
 from fastlbp._kernels.tally import KEPT_BYTES, PAIRS, PAIRS_PAY_FROM, SINGLES
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
@@ -18,9 +17,9 @@ MAX_LEVELS = 32
 
 _BYTE = np.dtype(np.uint8)
 
-_TILE_BYTES = 128_000
+_TILE_BYTES = 200_000
 _TILE_COLS = 2048
-_LEAST_PIXELS_A_THREAD = 120_000
+_LEAST_PIXELS_A_THREAD = 150_000
 
 
 def _columns(_shape: tuple[int, ...], *, pool: int, levels: int) -> list[str]:
@@ -122,7 +121,7 @@ def _count(
     tile_cols = -(-width // -(-width // max(_TILE_COLS, halo)))
     pitch = tile_pitch(min(tile_cols + halo, width))
     tile_rows = max(_TILE_BYTES // pitch, 2 * halo)
-    size = min(tile_rows + halo, height) * pitch + 2 * LANES
+    size = tile_items(min(tile_rows + halo, height), pitch)
     table_size = PAIRS if own_rows * width >= PAIRS_PAY_FROM else SINGLES
     codes = scratch("tile", size, _BYTE)
     hlbp_counts(

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from fastlbp._kernels.pooling import max_pool_rows, tile_pitch
+from fastlbp._kernels.pooling import max_pool_rows, tile_items, tile_pitch
 from fastlbp._runtime.arrays import Array, native_dtype
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import scratch
-from fastlbp._runtime.vector import VECTOR_BYTES
 from fastlbp.features.gray import band_pixels, gray_rows
 from fastlbp.features.inputs import ImageLike, as_image
 
+_TILE_BYTES = 300_000
 _LEAST_BYTES_A_THREAD = 500_000
 
 
@@ -41,11 +41,10 @@ def max_pool(image: ImageLike, size: int) -> Array:
     out = np.empty((rows, cols - halo), native_dtype(pixels.dtype))
     pitch = tile_pitch(cols)
     row_bytes = pitch * out.itemsize
-    # Up to size 4 tiles need not overlap, so they can fit the first-level cache.
-    tile_rows = max(16_000 // row_bytes, 1) if size <= 4 else max(300_000 // row_bytes, 2 * size)
+    tile_rows = max(_TILE_BYTES // row_bytes, 2 * size)
 
     def pool_band(start: int, stop: int) -> None:
-        tile = scratch("tile", (min(tile_rows, rows) + halo) * pitch + VECTOR_BYTES, out.dtype)
+        tile = scratch("tile", tile_items(min(tile_rows, rows) + halo, pitch), out.dtype)
         band = gray_rows(pixels, start, stop + halo).ravel()
         max_pool_rows(band, cols, size, tile, pitch, tile_rows, out[start:stop].ravel())
 

@@ -1,0 +1,39 @@
+"""HLBP and its parts, written as well as other libraries allow."""
+
+import cv2
+import numpy as np
+
+from fastlbp.reference.hlbp import SQUARE
+from fastlbp.workflow.demo import hlbp_skimage
+
+__all__ = ["hlbp_opencv", "hlbp_skimage", "max_pool_opencv", "square_codes_opencv"]
+
+
+def max_pool_opencv(image, size):
+    dilated = cv2.dilate(image, np.ones((size, size), np.uint8), anchor=(0, 0))
+    return dilated[: image.shape[0] - size + 1, : image.shape[1] - size + 1]
+
+
+def square_codes_opencv(image):
+    rows, cols = image.shape
+    codes, bits = np.zeros((2, rows - 2, cols - 2), np.uint8)
+    for bit, (down, right) in enumerate(SQUARE):
+        neighbour = image[1 + down : rows - 1 + down, 1 + right : cols - 1 + right]
+        cv2.compare(neighbour, image[1:-1, 1:-1], cv2.CMP_GE, dst=bits)
+        bits &= 1 << bit
+        codes |= bits
+    return codes
+
+
+def hlbp_opencv(image, pool=4, levels=2, mask=None):
+    if image.ndim == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    histograms = []
+    for _ in range(levels):
+        image = square_codes_opencv(max_pool_opencv(image, pool))
+        if mask is not None:
+            square = np.ones((pool + 2, pool + 2), np.uint8)
+            mask = cv2.erode(mask, square, anchor=(0, 0))[: image.shape[0], : image.shape[1]]
+        counts = cv2.calcHist([image], [0], mask, [256], [0, 256]).ravel().astype(np.float64)
+        histograms.append(counts / counts.sum())
+    return np.concatenate(histograms)

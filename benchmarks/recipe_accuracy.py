@@ -1,0 +1,85 @@
+"""Measure recipes on the public data, as the docs' accuracy tables were measured.
+
+    python -m benchmarks.recipe_accuracy hlbp-svm bow-svm --tasks odir-brvo --set kernel=rbf
+
+Two-class tasks give the mean AUC over StratifiedGroupKFold(5, shuffle=True, random_state=0), by
+patient where known. All of JSIEC gives the accuracy over five stratified folds, and KTH-TIPS over
+ten half-and-half splits. FASTLBP_DATA names the folder that holds jsiec/, odir/ and kth-tips/.
+"""
+
+import argparse
+import csv
+import dataclasses
+import time
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, StratifiedShuffleSplit
+
+import fastlbp
+from benchmarks.data import DATA
+from fastlbp.cli.recipe_options import add_set_option, make_recipe
+from fastlbp.workflow.recipes import RECIPES
+
+
+def _brvo_on_one_camera():
+    dataset = fastlbp.load_dataset(DATA / "jsiec")
+    with dataset.source.open() as table:
+        kept = np.flatnonzero([row["camera"] == "3046x2572" for row in csv.DictReader(table)])
+    labels = np.where(dataset.labels[kept] == "brvo", "brvo", "other")
+    return dataclasses.replace(dataset, paths=[dataset.paths[at] for at in kept], labels=labels)
+
+
+def _load(name, *classes):
+    return lambda: fastlbp.load_dataset(DATA / name, classes=classes or None)
+
+
+# Each task's images, and its positive class if it has two.
+TASKS = {
+    "jsiec-brvo": (_load("jsiec", "brvo", "normal"), "brvo"),
+    "jsiec-camera": (_brvo_on_one_camera, "brvo"),
+    "jsiec-tessellated": (_load("jsiec", "tessellated-fundus", "normal"), "tessellated-fundus"),
+    "odir-brvo": (_load("odir", "brvo", "normal"), "brvo"),
+    "odir-glaucoma": (_load("odir", "glaucoma", "normal"), "glaucoma"),
+    "jsiec-39": (_load("jsiec"), None),
+    "kth-tips": (_load("kth-tips"), None),
+}
+
+
+def measure(model, task, seed=0):
+    """Return a model's ``Evaluation`` on one of the tasks."""
+    load, positive = TASKS[task]
+    dataset = load()
+    if positive:
+        folds = StratifiedGroupKFold(5, shuffle=True, random_state=seed)
+        return fastlbp.evaluate(model, dataset, labels=dataset.labels == positive, folds=folds)
+    if task == "kth-tips":
+        folds = StratifiedShuffleSplit(10, test_size=0.5, random_state=seed)
+    else:
+        folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    return fastlbp.evaluate(model, dataset, folds=folds)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("recipes", nargs="+", choices=list(RECIPES))
+    parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
+    parser.add_argument("--seed", type=int, default=0, help="of the folds; default: 0")
+    add_set_option(parser)
+    args = parser.parse_args()
+    print(f"{'recipe':<13}{'task':<18} images    AUC  accuracy  balanced  seconds")
+    for name in args.recipes:
+        for task in args.tasks:
+            start = time.perf_counter()
+            result = measure(make_recipe(name, args.set), task, args.seed)
+            images = len({each.path for each in result.predictions})
+            print(
+                f"{name:<13}{task:<18}{images:7}{result.auc:7.3f}{result.accuracy:10.3f}"
+                f"{result.balanced_accuracy:10.3f}{time.perf_counter() - start:9.1f}",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+"""Central differences, read from a ring of three rows with one plane a channel."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.jit import inline, stage
+from fastlbp._runtime.simd import (
+    absolute,
+    bitmask,
+    convert,
+    iota,
+    lane,
+    load,
+    part,
+    popcount,
+    store,
+    where,
+)
+
+LANES = 16
+_THREE_BANDS = 3 * LANES
+# Above this, a block's sum of squares could overflow float32.
+LARGEST_PIXEL = 1e15
+
+# Where the rows above, at and below a pixel start.
+Ring = tuple[int, int, int]
+
+
+@inline
+def lowest_bit(bits: Any) -> Any:
+    return popcount(~bits & (bits - np.uint64(1)))
+
+
+@inline
+def _keep(pixels: Any, planes: Array, at: int, wild: Any) -> Any:
+    values = convert(pixels, planes)
+    store(planes, at, values)
+    if isinstance(lane(pixels, 0), (np.float32, np.float64)):
+        return wild | ~(absolute(values) <= LARGEST_PIXEL)
+    return wild
+
+
+@inline
+def load_row(
+    pixels: Array, first: int, width: int, bands: int, is_bgr: bool, planes: Array, at: int, pitch: int
+) -> bool:
+    """Copy a row to planes ``pitch`` apart; say whether it holds NaN or too large a value.
+
+    Each plane is mirrored by a pixel, which makes the gradients across the border zero.
+    """
+    wild = iota(np.int32, LANES) < 0
+    start, step = (at + (bands - 1) * pitch, -pitch) if is_bgr else (at, pitch)
+    if width >= LANES and bands == 1:
+        for i in range(0, width, LANES):
+            x = min(i, width - LANES)
+            wild = _keep(load(pixels, first + x, LANES), planes, at + x, wild)
+    elif width >= LANES and bands == 3:
+        for i in range(0, width, LANES):
+            x = min(i, width - LANES)
+            mixed = load(pixels, first + 3 * x, _THREE_BANDS)
+            wild = _keep(part(mixed, 0, 3, LANES), planes, start + x, wild)
+            wild = _keep(part(mixed, 1, 3, LANES), planes, start + step + x, wild)
+            wild = _keep(part(mixed, 2, 3, LANES), planes, start + 2 * step + x, wild)
+    else:
+        for band in range(bands):
+            for x in range(width):
+                value = pixels[first + x * bands + band]
+                planes[start + band * step + x] = value
+                if not abs(value) <= LARGEST_PIXEL:
+                    return True
+    for band in range(bands):
+        plane = start + band * step
+        planes[plane - 1] = pixels[first + min(1, width - 1) * bands + band]
+        planes[plane + width] = pixels[first + max(width - 2, 0) * bands + band]
+    return bitmask(wild) != 0
+
+
+@inline
+def _gradient(planes: Array, ring: Ring, x: int) -> Any:
+    above, level, below = ring
+    down = load(planes, below + x, LANES) - load(planes, above + x, LANES)
+    return down, load(planes, level + x + 1, LANES) - load(planes, level + x - 1, LANES)
+
+
+@inline
+def _longer(best: Any, rival: Any, trusted: float) -> Any:
+    """Return the longer gradient by its square, and where ``hypot`` might say otherwise."""
+    a, b, c, d = best[0] * best[0], best[1] * best[1], rival[0] * rival[0], rival[1] * rival[1]
+    square, gain = a + b, (c + d) - (a + b)
+    rounding = 6e-7 if isinstance(lane(a, 0), np.float32) else 1e-15
+    close = (absolute(gain) <= square * rounding) & (square >= trusted)
+    unsettled = close & ((a != c) | (b != d)) & ((a != d) | (b != c))
+    return (where(gain > 0, rival[0], best[0]), where(gain > 0, rival[1], best[1])), unsettled
+
+
+@stage
+def _settle(planes: Array, ring: Ring, x: int, bands: int, pitch: int, is_wide: bool) -> Any:
+    """Return one pixel's longest gradient by ``hypot``, in the precision scikit-image has."""
+    above, level, below = ring
+    longest, best = -1.0, (planes[0], planes[0])
+    for at in range(x, x + bands * pitch, pitch):
+        down = planes[below + at] - planes[above + at]
+        right = planes[level + at + 1] - planes[level + at - 1]
+        length = math.hypot(np.float64(down), right) if is_wide else math.hypot(down, right)
+        if length > longest:
+            longest, best = length, (down, right)
+    return best
+
+
+@inline
+def row_gradients(
+    planes: Array, ring: Ring, width: int, bands: int, pitch: int, trusted: float, ties: Array, downs: Array, rights: Array, at: int
+) -> None:
+    """Write a row's gradients from ``at`` on, each from the first channel with the longest.
+
+    ``trusted`` is 0 for floats. For integers, it is the square below which ``hypot`` is exact.
+    """
+    if bands == 1:
+        for x in range(0, width, LANES):
+            best = _gradient(planes, ring, x)
+            store(downs, at + x, best[0])
+            store(rights, at + x, best[1])
+        return
+    any_tie = np.uint64(0)
+    for x in range(0, width, LANES):
+        best, unsettled = _longer(_gradient(planes, ring, x), _gradient(planes, ring, pitch + x), trusted)
+        for band in range(2, bands):
+            best, more = _longer(best, _gradient(planes, ring, band * pitch + x), trusted)
+            unsettled |= more
+        store(downs, at + x, best[0])
+        store(rights, at + x, best[1])
+        ties[np.uint64(x)] = bitmask(unsettled)
+        any_tie |= bitmask(unsettled)
+    for x in range(0, width if any_tie else 0, LANES):
+        bits = np.uint64(ties[x])
+        while bits:
+            i = x + lowest_bit(bits)
+            bits &= bits - np.uint64(1)
+            downs[at + i], rights[at + i] = _settle(planes, ring, i, bands, pitch, trusted > 0)

@@ -1,0 +1,83 @@
+"""The arguments that ``evaluate`` and ``train`` share: a dataset and a recipe."""
+
+import argparse
+import inspect
+import warnings
+from typing import TYPE_CHECKING, Any
+
+from fastlbp.cli.messages import complain
+
+if TYPE_CHECKING:
+    from fastlbp.io.datasets import Dataset
+
+_RECIPES = (
+    "fundus (ours, for fundus photographs; the default), texture (ours, for other images), or as "
+    "published hlbp-svm, bow-svm, wavelet-pnn or wavelet-ssim"
+)
+
+
+def add_dataset_and_recipe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "dataset",
+        metavar="DATASET",
+        help="a label table (CSV or .xlsx), a folder that holds one, or a folder of class folders",
+    )
+    parser.add_argument("--recipe", default="fundus", metavar="NAME", help=_RECIPES)
+    add_set_option(parser)
+    parser.add_argument("-j", "--jobs", type=int, help="threads; default: one for each core")
+    add = parser.add_argument_group("reading the dataset").add_argument
+    add("--classes", nargs="+", metavar="NAME", help="keep only these classes")
+    add("--root", metavar="FOLDER", help="where the images are; default: the table's folder")
+    for role, what in ("path", "file or id"), ("label", "class"), ("group", "patient"):
+        add(f"--{role}-column", metavar="NAME", help=f"the column of each image's {what}")
+    add("--no-groups", action="store_true", help="ignore the table's patients")
+    add("--encoding", metavar="NAME", help="of a text table, such as cp1252; default: UTF-8")
+    add("--sheet", metavar="NAME", help="of a workbook in which several hold labels")
+
+
+def add_set_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="OPTION=VALUE",
+        help="an option of the recipe, such as size=384, kernel=rbf or features=lbp,hog",
+    )
+
+
+def make_recipe(name: str, settings: list[str]) -> Any:
+    """Return the recipe, with each typed value read as its option's annotation asks."""
+    from fastlbp.cli.descriptor_options import parse_value
+    from fastlbp.workflow.recipes import RECIPES, recipe
+
+    known = inspect.signature(RECIPES[name]).parameters if name in RECIPES else {}
+    options = {}
+    for setting in settings:
+        key, _, text = setting.partition("=")
+        key = key.strip().replace("-", "_")
+        try:
+            options[key] = parse_value(text, known[key].annotation) if key in known else text
+        except ValueError:
+            example = f"{key}={known[key].default}"
+            raise ValueError(f"--set {setting} is no value like {example}") from None
+    return recipe(name, **options)
+
+
+def read_dataset(args: argparse.Namespace) -> "Dataset":
+    from fastlbp.io.datasets import load_dataset
+
+    with warnings.catch_warnings(record=True) as remarks:
+        warnings.simplefilter("always", UserWarning)
+        dataset = load_dataset(
+            args.dataset,
+            root=args.root,
+            path=args.path_column,
+            label=args.label_column,
+            group=False if args.no_groups else args.group_column,
+            classes=args.classes,
+            encoding=args.encoding,
+            sheet=args.sheet,
+        )
+    for remark in remarks:
+        complain(remark.message)
+    return dataset

@@ -1,0 +1,252 @@
+"""Cross-validation that does not flatter."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from tqdm import tqdm
+
+from fastlbp._runtime.arrays import Array
+from fastlbp.estimators.photographs import ColorCheck
+from fastlbp.features.batch_sources import as_batch, is_path
+from fastlbp.io.datasets import Dataset
+from fastlbp.workflow.figures import TITLES, Figures, Outcomes, figures_of
+from fastlbp.workflow.models import Steps, fit_model, label_and_score, learns_nothing, steps_of
+from fastlbp.workflow.splits import Split, describe_grouping, make_splits, tie_together
+
+# Ways to tell the negative class by its name, surest first.
+_NEGATIVE_NAMES = (
+    r"\A[\W\d]*(normal|healthy)\W*\Z",
+    r"\A(no|non|not|controls?|neg|negative)\b",
+    r"\b(normals?|healthy)\b",
+)
+
+
+class Prediction(NamedTuple):
+    """One held-out image. ``path`` is its position if it was no file.
+
+    ``score`` is that of the positive class or, without one, of the predicted class.
+    """
+
+    path: str | int
+    label: Any
+    predicted: Any
+    score: float
+    fold: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Figures):
+    """The figures over all folds: ``auc`` is the folds' mean, and the others are pooled.
+
+    Attributes
+    ----------
+    classes : list
+        In the order of the confusion matrix.
+    positive : label or None
+        None means that AUC, sensitivity and specificity are means over the classes.
+    grouping : str
+        What the folds kept on one side.
+    folds : list of Figures
+    predictions : list of Prediction
+        In the images' order.
+    """
+
+    classes: list[Any]
+    positive: Any
+    grouping: str
+    folds: list[Figures]
+    predictions: list[Prediction]
+    outcomes: Outcomes
+
+    def per_class(self) -> dict[Any, Figures]:
+        """Return the figures of each class against the rest."""
+        return {name: figures_of(self.outcomes, at) for at, name in enumerate(self.classes)}
+
+    def facts(self) -> dict[str, str]:
+        """Say what was measured, and how."""
+        means = "none: AUC, sensitivity and specificity are means over the classes"
+        images = len({each.path for each in self.predictions})
+        return {
+            "Images": f"{images} in {len(self.classes)} classes, {len(self.folds)} folds",
+            "Grouping": self.grouping,
+            "Positive class": means if self.positive is None else str(self.positive),
+        }
+
+    def __str__(self) -> str:
+        lines = self.facts() | {title: self.cell(name) for name, title in TITLES.items()}
+        return "\n".join(f"{title:<18} {text}" for title, text in lines.items())
+
+
+def evaluate(
+    model: Any,
+    images: Any,
+    labels: ArrayLike | None = None,
+    *,
+    groups: ArrayLike | None = None,
+    folds: Any = 10,
+    positive: Any = None,
+    random_state: int | None = 0,
+    progress: bool = False,
+) -> Evaluation:
+    """Measure a model on images that it was not trained on.
+
+    The first steps of a pipeline run once if they learn nothing. All others are fitted anew on
+    each fold's training images.
+
+    Parameters
+    ----------
+    model : scikit-learn classifier or pipeline
+        Such as a ``recipe``. It is left as it is.
+    images : Dataset, or images or paths as for ``extract``, or array of shape (N, features)
+    labels, groups : arrays of shape (N,), optional
+        Each image's class and patient; by default the dataset's.
+    folds : int or scikit-learn splitter
+        A number gives stratified folds that keep each patient, and copies of one file, on one
+        side. There are fewer if no class has that many patients.
+    positive : label, optional
+        The class that sensitivity and AUC are about. Of two, the default is the one not called
+        normal or healthy, or else the later in sorted order. Of more, the figures are averaged.
+    random_state : int
+        Seeds the folds.
+    progress : bool
+        Show progress bars.
+
+    Returns
+    -------
+    Evaluation
+        With ``accuracy``, ``balanced_accuracy``, ``auc``, ``sensitivity``, ``specificity``, their
+        ``intervals``, ``confusion``, ``folds`` and ``predictions``. Print it for a summary.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> textures = skimage.data.brick(), skimage.data.grass()
+    >>> patches = [patch for image in textures for patch in np.split(image[:64], 8, axis=1)]
+    >>> model = fastlbp.recipe("hlbp-svm", size=64)
+    >>> result = fastlbp.evaluate(model, patches, 8 * ["brick"] + 8 * ["grass"], folds=4)
+    >>> result.auc, result.positive, len(result.predictions)
+    (1.0, 'grass', 16)
+    """
+    if not (hasattr(model, "fit") and hasattr(model, "predict")):
+        raise TypeError(f"model must be a classifier, such as fastlbp.recipe(...), not {model!r}")
+    if isinstance(images, Dataset):
+        labels = images.labels if labels is None else labels
+        groups = images.groups if groups is None else groups
+        images = images.paths
+    if labels is None:
+        raise TypeError("evaluate needs labels, or a dataset from fastlbp.load_dataset(source)")
+    images = _as_sequence(images)
+    truth = _column("labels", labels, len(images))
+    classes = np.unique(truth)
+    if len(classes) < 2:
+        raise ValueError(f"evaluation needs two classes or more, not {classes.tolist()}")
+    positive_at = _positive(classes.tolist(), positive)
+    patients = None if groups is None else _column("groups", groups, len(images))
+    ties, copies = tie_together(images, patients)
+    splits = make_splits(folds, truth, ties, random_state)
+
+    rows, steps = _run_stateless(steps_of(clone(model)), images, progress)
+    shown = tqdm(splits, unit=" folds") if progress else splits
+    tested, outcomes = _held_out(steps, rows, truth, ties, shown)
+    return Evaluation(
+        **vars(figures_of(outcomes, positive_at)),
+        classes=classes.tolist(),
+        positive=None if positive_at is None else classes.tolist()[positive_at],
+        grouping=describe_grouping(splits, ties, patients is not None, copies),
+        folds=[figures_of(outcomes.of_fold(fold), positive_at) for fold in range(len(splits))],
+        predictions=_predictions(images, tested, classes.tolist(), outcomes, positive_at),
+        outcomes=outcomes,
+    )
+
+
+def _as_sequence(images: Any) -> Any:
+    table = np.asarray(images) if len(getattr(images, "shape", ())) == 2 else None
+    if table is not None and table.dtype.kind in "buif":
+        return table
+    batch = as_batch(images)
+    if isinstance(batch, np.ndarray | Sequence):
+        return batch
+    # A generator may refill one buffer.
+    return [image.copy() if isinstance(image, np.ndarray) else image for image in batch]
+
+
+def _column(name: str, values: Any, count: int) -> Array:
+    column = np.asarray(values)
+    if column.shape != (count,):
+        raise ValueError(f"there are {count} images, but {name} has shape {column.shape}")
+    for at, value in enumerate(values):
+        if value is None or str(value == value) != "True":  # NaN and pandas' NA.
+            raise ValueError(f"{name}[{at}] is missing")
+    return np.array(column.tolist()) if column.dtype == object else column
+
+
+def _positive(classes: list[Any], wanted: Any) -> int | None:
+    names = [str(name) for name in classes]
+    if wanted is not None:
+        for known, key in (classes, wanted), (names, str(wanted)):
+            if key in known:
+                return known.index(key)
+        raise ValueError(f"positive must be one of {', '.join(names)}, not {wanted!r}")
+    if len(classes) > 2:
+        return None
+    for pattern in _NEGATIVE_NAMES:
+        first, second = (re.search(pattern, name.replace("_", " "), re.I) for name in names)
+        if first or second:
+            return int(bool(first))
+    return 1
+
+
+def _run_stateless(steps: Steps, images: Any, progress: bool) -> tuple[Any, Steps]:
+    """Return what the steps that learn nothing make of the images, and the other steps."""
+    rows = images
+    while len(steps) > 1 and learns_nothing(steps[0][1]):
+        is_shown = progress and rows is images and not isinstance(images, np.ndarray)
+        rows = steps.pop(0)[1].fit_transform(tqdm(rows, unit=" images") if is_shown else rows)
+    for _, step in steps:
+        if isinstance(step, ColorCheck):  # An odd image of the set itself is no reason to stop.
+            step.enabled = False
+    return rows, steps
+
+
+def _held_out(
+    steps: Steps, rows: Any, labels: Array, ties: Array, splits: Iterable[Split]
+) -> tuple[Array, Outcomes]:
+    """Return which images were tested, in their order, and with what outcome."""
+    classes, truth = np.unique(labels, return_inverse=True)
+    parts = []
+    for fold, (train, test) in enumerate(splits):
+        model = fit_model(clone(Pipeline(steps)), _take(rows, train), labels[train], ties[train])
+        predicted, scores = label_and_score(model.steps, _take(rows, test))
+        parts.append((test, np.searchsorted(classes, predicted), scores, np.full(len(test), fold)))
+    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    tested, predicted, scores, fold_of = (column[order] for column in columns)
+    return tested, Outcomes(truth[tested], predicted, scores, ties[tested], fold_of)
+
+
+def _take(rows: Any, chosen: Array) -> Any:
+    if isinstance(rows, Sequence):
+        return [rows[at] for at in chosen]
+    return getattr(rows, "iloc", rows)[chosen]
+
+
+def _predictions(
+    images: Any, tested: Array, classes: list[Any], outcomes: Outcomes, positive: int | None
+) -> list[Prediction]:
+    return [
+        Prediction(
+            os.fspath(images[at]) if is_path(images[at]) else at,
+            classes[truth],
+            classes[predicted],
+            float(scores[predicted if positive is None else positive]),
+            int(fold),
+        )
+        for at, truth, predicted, scores, _, fold in zip(tested.tolist(), *outcomes, strict=True)
+    ]

@@ -1,0 +1,92 @@
+"""Fitting any scikit-learn classifier or pipeline on images, and scoring them with it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from fastlbp._runtime.arrays import Array
+from fastlbp.estimators.photographs import ImageFeatures, rows_in_a_block
+from fastlbp.features.batch import Failure, map_images
+
+Steps = list[tuple[str, Any]]
+
+
+class Verdict(NamedTuple):
+    """One image's label, and its score for each class."""
+
+    label: Any
+    scores: Array
+
+
+def steps_of(model: Any) -> Steps:
+    """Return a model's steps, with nested pipelines laid flat."""
+    if isinstance(model, Pipeline):
+        active = [step for _, step in model.steps if step not in (None, "passthrough")]
+        flat = [inner for step in active for _, inner in steps_of(step)]
+        return [(f"step{number}", step) for number, step in enumerate(flat)]
+    return [("step0", model)]
+
+
+def learns_nothing(step: Any) -> bool:
+    """Whether a transformer gives the same rows whatever it was fitted on."""
+    if isinstance(step, FeatureUnion):
+        parts = [part for _, part in step.transformer_list if not isinstance(part, str)]
+        return all(learns_nothing(inner) for part in parts for _, inner in steps_of(part))
+    return hasattr(step, "__sklearn_tags__") and not get_tags(step).requires_fit
+
+
+def fit_model(model: Pipeline, images: Any, labels: Array, groups: Array) -> Pipeline:
+    """Fit, and tell a classifier that tunes itself which rows belong together."""
+    name, classifier = model.steps[-1]
+    takes_groups = has_fit_parameter(classifier, "groups") or hasattr(classifier, "param_grid")
+    return model.fit(images, labels, **{f"{name}__groups": groups} if takes_groups else {})
+
+
+def label_and_score(steps: Steps, rows: Any) -> tuple[Array, Array]:
+    """Return (N,) labels and (N, classes) scores, with each fitted step run once."""
+    *transformers, (_, classifier) = steps
+    for _, transformer in transformers:
+        rows = transformer.transform(rows)
+    labels = np.asarray(classifier.predict(rows))
+    if hasattr(classifier, "predict_proba"):
+        return labels, classifier.predict_proba(rows)
+    if not hasattr(classifier, "decision_function"):
+        return labels, (labels[:, None] == classifier.classes_).astype(float)
+    scores = classifier.decision_function(rows)
+    return labels, np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+
+
+def judge_files(model: Any, paths: Sequence[str], progress: bool) -> Iterator[Verdict | Failure]:
+    """Yield a verdict or a failure for each file, in constant memory."""
+    steps = steps_of(model)
+    front = steps[0][1]
+    if len(steps) < 2 or not (isinstance(front, ImageFeatures) or learns_nothing(front)):
+        describe = np.asarray
+    else:
+        steps = steps[1:]
+        describe = getattr(front, "row", lambda image: front.transform([image])[0])
+    rows = map_images(describe, paths, on_error="yield", progress=progress)
+    named = zip(paths, rows, strict=True)
+    for path, first in named:
+        if isinstance(first, Failure):
+            yield first
+            continue
+        block = [(path, first), *itertools.islice(named, rows_in_a_block(first) - 1)]
+        yield from _judge_block(steps, block)
+
+
+def _judge_block(steps: Steps, block: list[tuple[str, Any]]) -> list[Verdict | Failure]:
+    good = [row for _, row in block if not isinstance(row, Failure)]
+    try:
+        verdicts = map(Verdict, *label_and_score(steps, np.array(good))) if good else iter(())
+    except ValueError as error:  # Halve the block until the refused image stands alone.
+        if len(block) == 1:
+            return [Failure.of(block[0][0], error)]
+        half = len(block) // 2
+        return _judge_block(steps, block[:half]) + _judge_block(steps, block[half:])
+    return [row if isinstance(row, Failure) else next(verdicts) for _, row in block]
