@@ -1,8 +1,9 @@
-"""The arguments that ``evaluate`` and ``train`` share: a dataset and a recipe."""
+"""Arguments that ``evaluate``, ``train`` and ``predict`` share: dataset, recipe, threads."""
 
 import argparse
 import inspect
 import warnings
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
 from fastlbp.cli.messages import complain
@@ -24,7 +25,7 @@ def add_dataset_and_recipe(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--recipe", default="fundus", metavar="NAME", help=_RECIPES)
     add_set_option(parser)
-    parser.add_argument("-j", "--jobs", type=int, help="threads; default: one for each core")
+    add_jobs_option(parser)
     add = parser.add_argument_group("reading the dataset").add_argument
     add("--classes", nargs="+", metavar="NAME", help="keep only these classes")
     add("--root", metavar="FOLDER", help="where the images are; default: the table's folder")
@@ -33,6 +34,20 @@ def add_dataset_and_recipe(parser: argparse.ArgumentParser) -> None:
     add("--no-groups", action="store_true", help="ignore the table's patients")
     add("--encoding", metavar="NAME", help="of a text table, such as cp1252; default: UTF-8")
     add("--sheet", metavar="NAME", help="of a workbook in which several hold labels")
+
+
+def add_jobs_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-j", "--jobs", type=int, metavar="N", help="threads; default: one for each core"
+    )
+
+
+def use_jobs(jobs: int | None) -> AbstractContextManager[None]:
+    from fastlbp._runtime.options import whole_number
+    from fastlbp._runtime.pool import MAX_THREADS, get_num_threads, limit_threads
+
+    jobs = get_num_threads() if jobs is None else whole_number("--jobs", jobs, 1, MAX_THREADS)
+    return limit_threads(jobs)
 
 
 def add_set_option(parser: argparse.ArgumentParser) -> None:

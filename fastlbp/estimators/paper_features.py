@@ -117,7 +117,9 @@ class CellFeatures(ImageFeatures):
         values = [color_moments(pixels, mask=inside) if "color" in parts else np.empty(0)]
         layout, gray = [len(values[0])], to_gray(pixels)
         for name in _CELL_VALUES:
-            values.append(local_descriptors(gray, name, cell=cell) if name in parts else np.empty(0))
+            values.append(
+                local_descriptors(gray, name, cell=cell) if name in parts else np.empty(0)
+            )
             layout.append(round(len(values[-1]) ** 0.5))
         return np.concatenate([layout, *values], axis=None, dtype=np.float16)
 

@@ -5,7 +5,7 @@ import dataclasses
 import errno
 import functools
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal
 
@@ -50,10 +50,14 @@ class Dataset:
         return len(self.paths)
 
     def __repr__(self) -> str:
+        return f"<Dataset of {self.describe()}>"
+
+    def describe(self) -> str:
+        """Count the images, the patients and each class."""
         counts = sorted(collections.Counter(self.labels.tolist()).items())
         classes = ", ".join(f"{name} {count}" for name, count in counts)
         patients = "" if self.groups is None else f" of {len(set(self.groups))} patients"
-        return f"<Dataset of {len(self)} images{patients}: {classes}>"
+        return f"{len(self)} images{patients}: {classes}"
 
 
 def load_dataset(
@@ -138,11 +142,29 @@ def _label_tables(
                 raise ValueError(f"{table}: {error}") from None
             others.append(f"{table}: {error}")
             continue
-        if is_named or sum(name.startswith("score_") for name in header) < 2:
+        if is_named or not _holds_predictions(header):
             tables[table] = entries
     for reason in () if tables else others:
         warnings.warn(f"passing over {reason}", stacklevel=3)
     return tables
+
+
+def label_tables_in(sources: Iterable[PathLike]) -> Iterator[Path]:
+    """Yield the tables in those sources that are folders, unless they are known to be results."""
+    for folder in filter(Path.is_dir, map(Path, sources)):
+        for table in filter(_is_table, folder.iterdir()):
+            try:
+                is_result = _holds_predictions(read_label_table(table, Columns(), None, None)[0])
+            except (ValueError, OSError) as error:
+                is_result = isinstance(error, OtherTableError)
+            if not is_result:
+                yield table
+
+
+def _holds_predictions(header: list[str]) -> bool:
+    """Whether ``fastlbp predict`` or ``fastlbp evaluate`` wrote the table."""
+    has_scores = len(header) > 3 and all(name.startswith("score_") for name in header[2:])
+    return has_scores or header[1:] == ["label", "predicted", "score", "fold"]
 
 
 def _is_table(path: Path) -> bool:

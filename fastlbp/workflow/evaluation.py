@@ -16,8 +16,16 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.estimators.photographs import ColorCheck
 from fastlbp.features.batch_sources import as_batch, is_path
 from fastlbp.io.datasets import Dataset
+from fastlbp.io.folders import PathLike
 from fastlbp.workflow.figures import TITLES, Figures, Outcomes, figures_of
-from fastlbp.workflow.models import Steps, fit_model, label_and_score, learns_nothing, steps_of
+from fastlbp.workflow.models import (
+    Steps,
+    classes_of,
+    fit_model,
+    label_and_score,
+    learns_nothing,
+    steps_of,
+)
 from fastlbp.workflow.splits import Split, describe_grouping, make_splits, tie_together
 
 # Ways to tell the negative class by its name, surest first.
@@ -26,6 +34,7 @@ _NEGATIVE_NAMES = (
     r"\A(no|non|not|controls?|neg|negative)\b",
     r"\b(normals?|healthy)\b",
 )
+_MOST_CLASSES_IN_A_LINE = 6
 
 
 class Prediction(NamedTuple):
@@ -64,6 +73,7 @@ class Evaluation(Figures):
     folds: list[Figures]
     predictions: list[Prediction]
     outcomes: Outcomes
+    images: Any
 
     def per_class(self) -> dict[Any, Figures]:
         """Return the figures of each class against the rest."""
@@ -79,9 +89,46 @@ class Evaluation(Figures):
             "Positive class": means if self.positive is None else str(self.positive),
         }
 
+    def mistakes(self) -> list[Prediction]:
+        """Return the wrong predictions, the surest first."""
+        truth, predicted, scores, *_ = self.outcomes
+        wrong = np.flatnonzero(truth != predicted)
+        lead = scores[wrong, predicted[wrong]] - scores[wrong, truth[wrong]]
+        return [self.predictions[at] for at in wrong[np.argsort(-lead, kind="stable")]]
+
+    def write_report(self, path: PathLike, *, title: str = "Evaluation") -> None:
+        """Write one HTML file with the figures, ROC curve, confusion matrix and mistakes."""
+        from fastlbp.workflow.report import write_report
+
+        write_report(self, path, title)
+
+    def summary(self, **more: str) -> list[str]:
+        """Return the lines that ``print`` shows, below any more facts."""
+        facts = more | self.facts() | {title: self.cell(name) for name, title in TITLES.items()}
+        lines = [f"{title:<18} {text}" for title, text in facts.items()]
+        folds = [
+            [fold, *(f"{getattr(each, name):.3f}".replace("nan", "n/a") for name in TITLES)]
+            for fold, each in enumerate(self.folds)
+        ]
+        lines += ["", *_aligned([["Fold", *TITLES.values()], *folds]), ""]
+        counts = zip(self.classes, self.confusion.tolist(), strict=True)
+        if len(self.classes) <= _MOST_CLASSES_IN_A_LINE:
+            rows = [["True \\ predicted", *self.classes], *([name, *row] for name, row in counts)]
+        else:
+            rows = [["Class", "Tested", "Right"]]
+            rows += [[name, sum(row), row[at]] for at, (name, row) in enumerate(counts)]
+        return lines + _aligned(rows)
+
     def __str__(self) -> str:
-        lines = self.facts() | {title: self.cell(name) for name, title in TITLES.items()}
-        return "\n".join(f"{title:<18} {text}" for title, text in lines.items())
+        return "\n".join(self.summary())
+
+
+def _aligned(rows: list[list[Any]]) -> list[str]:
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join([str(name).ljust(widths[0]), *map(str.rjust, map(str, cells), widths[1:])])
+        for name, *cells in rows
+    ]
 
 
 def evaluate(
@@ -144,9 +191,7 @@ def evaluate(
         raise TypeError("evaluate needs labels, or a dataset from fastlbp.load_dataset(source)")
     images = _as_sequence(images)
     truth = _column("labels", labels, len(images))
-    classes = np.unique(truth)
-    if len(classes) < 2:
-        raise ValueError(f"evaluation needs two classes or more, not {classes.tolist()}")
+    classes = classes_of(truth)
     positive_at = _positive(classes.tolist(), positive)
     patients = None if groups is None else _column("groups", groups, len(images))
     ties, copies = tie_together(images, patients)
@@ -163,6 +208,7 @@ def evaluate(
         folds=[figures_of(outcomes.of_fold(fold), positive_at) for fold in range(len(splits))],
         predictions=_predictions(images, tested, classes.tolist(), outcomes, positive_at),
         outcomes=outcomes,
+        images=images,
     )
 
 

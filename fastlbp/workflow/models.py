@@ -8,10 +8,13 @@ import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
+from tqdm import tqdm
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.estimators.photographs import ImageFeatures, rows_in_a_block
 from fastlbp.features.batch import Failure, map_images
+from fastlbp.io.datasets import Dataset
+from fastlbp.workflow.splits import tie_together
 
 Steps = list[tuple[str, Any]]
 
@@ -45,6 +48,21 @@ def fit_model(model: Pipeline, images: Any, labels: Array, groups: Array) -> Pip
     name, classifier = model.steps[-1]
     takes_groups = has_fit_parameter(classifier, "groups") or hasattr(classifier, "param_grid")
     return model.fit(images, labels, **{f"{name}__groups": groups} if takes_groups else {})
+
+
+def train(model: Pipeline, dataset: Dataset, progress: bool) -> Pipeline:
+    """Fit a recipe on a whole dataset, as ``evaluate`` fits it on a fold."""
+    classes_of(dataset.labels)
+    ties, _ = tie_together(dataset.paths, dataset.groups)
+    paths = tqdm(dataset.paths, unit=" images") if progress else dataset.paths
+    return fit_model(model, paths, dataset.labels, ties)
+
+
+def classes_of(labels: Array) -> Array:
+    """Return the sorted classes, which must be two or more."""
+    if len(classes := np.unique(labels)) < 2:
+        raise ValueError(f"there must be two classes or more, not {classes.tolist()}")
+    return classes
 
 
 def label_and_score(steps: Steps, rows: Any) -> tuple[Array, Array]:
