@@ -82,6 +82,8 @@ def read_pillow(image: "PIL.Image.Image") -> Array:
     # Until Pillow loads the pixels, the 16-bit colour that it would cut is still there to read.
     file = getattr(image, "fp", None)
     is_whole_file = file and getattr(image, "tile", None) and getattr(image, "n_frames", 1) == 1
+    if not file and getattr(image, "tile", None):
+        raise ValueError("the Pillow image's file was closed unread: call load() while it is open")
     if file and is_whole_file and image.format in _NARROWED_BY_PILLOW:
         file.seek(0)
         return _decode(file.read(), None)

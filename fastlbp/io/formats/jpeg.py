@@ -13,7 +13,7 @@ from fastlbp.io.formats.rules import TRUNCATED, check_size, exif_orientation, pi
 
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _END = b"\xff\xd9"
-_SCAN, _EXIF = 0xDA, 0xE1
+_SCAN, _EXIF, _INDEX = 0xDA, 0xE1, 0xE2
 _HUFFMAN_FRAMES = frozenset((0xC0, 0xC1, 0xC2, 0xC3))
 _FRAMES = _HUFFMAN_FRAMES | {0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xCF}
 
@@ -34,9 +34,8 @@ class Canvas(threading.local):
 
 
 def decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array:
-    pick_page(page, 1)
     bits = rows = cols = bands = least_bytes = 0
-    orientation, position = 1, 2
+    orientation, position, has_index = 1, 2, False
     while segment := _SEGMENT.search(data, position):
         marker, start = segment[1][0], segment.end()
         position = start + max(int.from_bytes(segment[2]) - 2, 0)
@@ -44,6 +43,8 @@ def decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array
             break
         if marker == _EXIF and orientation == 1 and data.startswith(b"Exif\0\0", start):
             orientation = exif_orientation(data[start:position])
+        elif marker == _INDEX and data.startswith(b"MPF\0", start):
+            has_index = True
         elif marker in _FRAMES:
             bits, rows, cols, bands = struct.unpack_from(">BHHB", data, start)
             check_size((rows, cols, bands), 1 if bits <= 8 else 2)
@@ -51,8 +52,19 @@ def decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array
             least_bytes = rows * cols // 512 if marker in _HUFFMAN_FRAMES else 0
     if not segment or data.rfind(_END, position) - position < least_bytes:
         raise ValueError(TRUNCATED)
-    if bands == 4:
-        return pillow.decode(data, None)  # It knows which writers invert their inks.
+    pictures = pillow.jpeg_pages(data) if has_index else [0]
+    picture = pictures[pick_page(page, len(pictures))]
+    if picture or bands == 4:  # Pillow knows which writers invert their inks.
+        return pillow.decode_jpeg(data, picture)
     is_large_rgb = bits == 8 and bands == 3 and rows * cols > 2**20
     out = canvas.of_shape((rows, cols, 3)) if canvas and is_large_rgb else None
-    return upright(imagecodecs.jpeg8_decode(data, out=out), orientation)
+    pixels = imagecodecs.jpeg8_decode(data, out=out)
+    if least_bytes and pixels.item(-1) == 1 << bits - 1 and _ends_early(data, position, pixels):
+        raise ValueError(TRUNCATED)
+    return upright(pixels, orientation)
+
+
+def _ends_early(data: bytes, scan: int, pixels: Array) -> bool:
+    """Tell a grey corner from filling: only a decoder that ran out of data would use more."""
+    padded = data[: data.find(_END, scan)].rstrip(b"\xff") + b"\x55" * 64 + _END
+    return not np.array_equal(imagecodecs.jpeg8_decode(padded), pixels)

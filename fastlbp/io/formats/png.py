@@ -21,7 +21,7 @@ logging.getLogger("imagecodecs").addFilter(
 
 def decode(data: bytes, page: int | None) -> Array:
     chunks = dict(_chunks(data))
-    cols, rows, bits, color_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
+    cols, rows, bits, color_type = struct.unpack_from(">16xIIBB", data)
     check_size((rows, cols, _BANDS_OF_COLOR_TYPE[color_type]), 1 if bits <= 8 else 2)
     if b"acTL" in chunks:
         if bits > 8:
