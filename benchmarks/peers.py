@@ -4,9 +4,6 @@ import cv2
 import numpy as np
 
 from fastlbp.reference.hlbp import SQUARE
-from fastlbp.workflow.demo import hlbp_skimage
-
-__all__ = ["hlbp_opencv", "hlbp_skimage", "max_pool_opencv", "square_codes_opencv"]
 
 
 def max_pool_opencv(image, size):
@@ -37,3 +34,10 @@ def hlbp_opencv(image, pool=4, levels=2, mask=None):
         counts = cv2.calcHist([image], [0], mask, [256], [0, 256]).ravel().astype(np.float64)
         histograms.append(counts / counts.sum())
     return np.concatenate(histograms)
+
+
+def assert_same_axial_bits(ours, theirs):
+    """scikit-image interpolates diagonal neighbours, so only level 1's other bits can be equal."""
+    axial = np.arange(256) & 0b0101_0101
+    assert ours.shape == theirs.shape
+    np.testing.assert_allclose(np.bincount(axial, ours[:256]), np.bincount(axial, theirs[:256]))

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import skimage.data
@@ -5,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastlbp
-from benchmarks.peers import hlbp_opencv, hlbp_skimage
+from benchmarks.peers import assert_same_axial_bits, hlbp_opencv
 from fastlbp import reference
+from fastlbp.workflow.demo import hlbp_skimage
 from tests.strategies import DTYPES, images, layouts, noise
 
 pytestmark = pytest.mark.kernels
@@ -39,10 +42,14 @@ def test_masked_equals_the_reference(job, layout, seed):
     side = options["levels"] * (options["pool"] + 1) + 1
     mask[:side, :side] = True
     expected = reference.hlbp(image, mask=mask, **options)
-    np.testing.assert_array_equal(fastlbp.hlbp(layout(image), mask=layout(mask), **options), expected)
+    np.testing.assert_array_equal(
+        fastlbp.hlbp(layout(image), mask=layout(mask), **options), expected
+    )
 
 
-@pytest.mark.parametrize("shape", [(700, 900), (90, 4200), (20_000, 21), (12, 2063), (1100, 1000, 3)])
+@pytest.mark.parametrize(
+    "shape", [(700, 900), (90, 4200), (20_000, 21), (12, 2063), (1100, 1000, 3)]
+)
 @pytest.mark.parametrize("masked", [False, True])
 def test_tiles_bands_and_threads_leave_no_seam(shape, masked):
     image = noise(shape, shades=9)
@@ -59,17 +66,23 @@ def test_pools_wider_than_a_vector():
     np.testing.assert_array_equal(fastlbp.hlbp(image, pool=70, levels=4), expected)
 
 
-@pytest.mark.parametrize("shape", [(300, 32, 32), (5, 11, 70, 3), (3, 420, 410), (2, 1001, 1000, 3)])
+@pytest.mark.parametrize(
+    "shape", [(300, 32, 32), (5, 11, 70, 3), (3, 420, 410), (2, 1001, 1000, 3)]
+)
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
 def test_a_stack_equals_its_images(shape, dtype):
     stack = noise(shape, dtype)
     np.testing.assert_array_equal(fastlbp.extract(stack), [fastlbp.hlbp(each) for each in stack])
 
 
-@pytest.mark.parametrize("peer", [hlbp_opencv, hlbp_skimage])
-def test_agrees_with_other_libraries(peer):
+def test_agrees_with_opencv():
     image = skimage.data.gravel()[:200, :300]
-    np.testing.assert_allclose(fastlbp.hlbp(image), peer(image), atol=1e-12)
+    np.testing.assert_allclose(fastlbp.hlbp(image), hlbp_opencv(image), atol=1e-12)
+
+
+def test_axial_bits_agree_with_scikit_image():
+    image = skimage.data.gravel()[:200, :300]
+    assert_same_axial_bits(fastlbp.hlbp(image), hlbp_skimage(image))
 
 
 def test_bit_0_is_east_and_bits_turn_counter_clockwise():
@@ -96,3 +109,19 @@ def test_any_nonzero_value_is_inside_a_mask(dtype):
     image, mask = noise((60, 70)), ragged_mask((60, 70))
     expected = fastlbp.hlbp(image, mask=mask)
     np.testing.assert_array_equal(fastlbp.hlbp(image, mask=(mask * 255).astype(dtype)), expected)
+
+
+def test_a_memory_map_of_over_2_31_pixels(tmp_path):
+    side, margin = 50_000, 20
+    huge = np.memmap(tmp_path / "sparse", np.uint8, "w+", shape=(side, side))
+    small = np.pad(noise((60, 60)), [(margin, 0), (margin, 0)])
+    huge[-len(small) :, -len(small) :] = small
+    tracemalloc.start()
+    features = fastlbp.hlbp(huge).reshape(2, 256)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+    for level, codes in enumerate(reference.hlbp_maps(small)[1::2]):
+        counts, total = np.bincount(codes.ravel(), minlength=256), (side - 5 * (level + 1)) ** 2
+        counts[255] += total - codes.size
+        np.testing.assert_array_equal(features[level], counts / total)

@@ -33,7 +33,9 @@ def _permute(_: Any, vector: Any, order: Any) -> Any:
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         result = ir.Constant(values[1].type, ir.Undefined)
         for position in map(ir.IntType(32), range(order.lanes)):
-            picked = builder.extract_element(values[0], builder.extract_element(values[1], position))
+            picked = builder.extract_element(
+                values[0], builder.extract_element(values[1], position)
+            )
             result = builder.insert_element(result, picked, position)
         return result
 

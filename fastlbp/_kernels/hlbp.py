@@ -68,7 +68,9 @@ def hlbp_counts(
                         pool_into_tile(frozen(codes), 0, pitch, rows, cols, pool, codes, pitch)
                         _code(codes, pitch, rows - reach, codes)
                         if outside is not None:
-                            pool_into_tile(frozen(hidden), 0, pitch, rows, cols, side, hidden, pitch)
+                            pool_into_tile(
+                                frozen(hidden), 0, pitch, rows, cols, side, hidden, pitch
+                            )
                     rows, cols = rows - reach, cols - reach
                     down, across = min(rows, mine), min(cols, tile_cols)
                     counted[level] += down * across

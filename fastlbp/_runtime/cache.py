@@ -16,6 +16,8 @@ from typing import Any
 
 import numba
 from numba.core import serialize
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _PACKAGE = Path(__file__).parent.parent
 _OUR_IMPORT = re.compile(rb"^from fastlbp\.([\w.]+) import", re.MULTILINE)
@@ -24,8 +26,18 @@ _OUR_IMPORT = re.compile(rb"^from fastlbp\.([\w.]+) import", re.MULTILINE)
 def keep_on_disk(dispatcher: Any) -> None:
     """Cache a kernel's machine code; where no folder is writable, it compiles in each process."""
     with contextlib.suppress(RuntimeError):
-        dispatcher.enable_caching()
-        dispatcher._cache._cache_file = _Shelf(dispatcher.py_func, dispatcher._cache.cache_path)
+        dispatcher._cache = _Cache(dispatcher.py_func)
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self._cache_file = _Shelf(function, self.cache_path)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own imports the whole compiler and SciPy first, which loading has no use for.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 class _Shelf:

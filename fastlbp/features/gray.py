@@ -1,8 +1,9 @@
 """Grey conversion."""
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
-from fastlbp._kernels.gray import gray_floats, gray_integers
+from fastlbp._kernels.gray import weigh_bands
 from fastlbp._runtime.arrays import Array, native_dtype, plain, read_only
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp.features.inputs import ImageLike, as_image, require_finite
@@ -31,9 +32,14 @@ def to_gray(image: ImageLike) -> Array:
     gray = np.empty((rows, cols), native_dtype(pixels.dtype))
 
     def convert(start: int, stop: int) -> None:
-        gray[start:stop] = gray_rows(pixels, start, stop)
+        if pixels.ndim == 2:
+            gray[start:stop] = gray_rows(pixels, start, stop)
+        else:
+            require_finite(_weigh(pixels[start:stop], gray[start:stop]))
 
-    run_ranges(convert, rows, balanced_step(rows, 200_000 // cols, 1_000_000 // cols))
+    most = 200_000 if gray.dtype.kind == "f" else 4_000_000  # Floats are read again, for NaN.
+    least = 500_000 // gray.itemsize
+    run_ranges(convert, rows, balanced_step(rows, least // cols, most // cols))
     return gray
 
 
@@ -52,15 +58,24 @@ def gray_rows(
     They must be finite: everywhere, or where ``inside``, the same rows of a mask, is not zero.
     """
     rows = image if start == 0 and stop is None else image[start:stop]
-    gray = plain(rows) if rows.ndim == 2 else _weigh(rows)
+    if rows.ndim == 2:
+        gray = plain(rows)
+    else:
+        gray = _weigh(rows, np.empty(rows.shape[:2], native_dtype(rows.dtype)))
     require_finite(gray, inside)
     return gray
 
 
-def _weigh(rgb: Array) -> Array:
+def _weigh(rgb: Array, out: Array) -> Array:
     is_bgr = rgb.strides[2] < 0
-    pixels = plain(rgb[..., ::-1] if is_bgr else rgb)
-    gray = np.empty(pixels.shape[:2], pixels.dtype)
-    weigh = gray_floats if pixels.dtype.kind == "f" else gray_integers
-    weigh(pixels.ravel(), is_bgr, gray.ravel())
-    return read_only(gray)
+    pixels = rgb[..., ::-1] if is_bgr else rgb
+    rows, cols = out.shape
+    pitch, bands, step = (stride // rgb.itemsize for stride in pixels.strides)
+    is_interleaved = step == 1 and bands in (3, 4) and pitch > 0 and pixels.dtype == out.dtype
+    if pixels.flags.c_contiguous or not (is_interleaved and pixels.flags.aligned):
+        weigh_bands(plain(pixels).ravel(), 0, 3, is_bgr, out.reshape(1, -1))
+    else:  # A crop, or RGBA without its alpha, is read where it lies.
+        span = (rows - 1) * pitch + (cols - 1) * bands + 3
+        items = as_strided(pixels, (span,), (rgb.itemsize,), writeable=False)
+        weigh_bands(items, pitch, bands, is_bgr, out)
+    return read_only(out)

@@ -101,7 +101,9 @@ def hlbp(
             counts += other
         totals = counts.sum(axis=2, keepdims=True)
         if region is not None and not totals[0, -1]:
-            raise ValueError(f"the mask leaves no code: it needs a square of side {halo + 1} inside")
+            raise ValueError(
+                f"the mask leaves no code: it needs a square of side {halo + 1} inside"
+            )
         counts /= totals
     return counts.ravel()
 

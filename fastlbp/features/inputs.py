@@ -54,7 +54,7 @@ def _gray_or_rgb(image: Array) -> Array:
     bands = image.shape[2] if image.ndim == 3 else None
     if bands == 1:
         return image[..., 0]
-    if bands == 4 and image.size and image[..., 3].min() != image[..., 3].max():
+    if bands == 4 and image.size and _varies(image[..., 3]):
         raise ValueError(
             "the image's fourth channel varies, so it may be data and not alpha: "
             "pass image[..., :3], or pick a band with extract(..., channel=)"
@@ -66,6 +66,11 @@ def _gray_or_rgb(image: Array) -> Array:
         f"expected one image, grey (H, W) or RGB (H, W, 3), not shape {image.shape}"
         + (advice if image.ndim > 2 else "")
     )
+
+
+def _varies(band: Array) -> bool:
+    rows = max(1_000_000 // band.shape[1], 1)
+    return any((band[top : top + rows] != band[0, 0]).any() for top in range(0, len(band), rows))
 
 
 def as_mask(source: ImageLike, image: Array) -> Array:

@@ -49,5 +49,7 @@ def max_pool(image: ImageLike, size: int) -> Array:
         max_pool_rows(band, cols, size, tile, pitch, tile_rows, out[start:stop].ravel())
 
     least = max(_LEAST_BYTES_A_THREAD // row_bytes, size)
-    run_ranges(pool_band, rows, balanced_step(rows, least, max(band_pixels(pixels) // cols, 2 * size)))
+    run_ranges(
+        pool_band, rows, balanced_step(rows, least, max(band_pixels(pixels) // cols, 2 * size))
+    )
     return out

@@ -1,6 +1,23 @@
 """Slow, plain NumPy definitions of every kernel. Nothing here imports the code that it checks."""
 
+from . import clustering
+from .color import color_moments
 from .gray import to_gray
 from .hlbp import hlbp, hlbp_maps, max_pool, square_codes
+from .lbp import lbp_codes, lbp_histogram
+from .resize import resize
+from .wavelets import wavelet_energies
 
-__all__ = ["hlbp", "hlbp_maps", "max_pool", "square_codes", "to_gray"]
+__all__ = [
+    "clustering",
+    "color_moments",
+    "hlbp",
+    "hlbp_maps",
+    "lbp_codes",
+    "lbp_histogram",
+    "max_pool",
+    "resize",
+    "square_codes",
+    "to_gray",
+    "wavelet_energies",
+]
