@@ -3,46 +3,116 @@
 import dataclasses
 
 import numpy as np
-from scipy import ndimage
+from PIL import Image, ImageDraw
 
+from fastlbp._kernels.field import fill_outside
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.inputs import ImageLike
-from fastlbp.features.resize import resize
-from fastlbp.fundus.field import to_square
+from fastlbp.fundus import disc_position, disc_rim
+from fastlbp.fundus.disc_position import disc_scores, locate_disc, thumbnail
+from fastlbp.fundus.disc_rim import ANGLES, Rim, trace_rim
+from fastlbp.fundus.field import Square, to_square
+
+__all__ = ["OpticDisc", "disc_in", "find_optic_disc", "find_rim", "locate_disc", "rim_mask"]
+
+_CANDIDATES = 3
+_RIVAL = 0.25  # of the best score: a place that scores less is not traced
+_SIDEWAYS = 0.2  # the weight of scores for a photograph that lies on its side
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class OpticDisc:
-    """The optic disc, in the pixels of the photograph."""
+    """The optic disc, in the pixels of the photograph.
+
+    Attributes
+    ----------
+    row, col : float
+        The centre. The middle of the first pixel is (0, 0).
+    radius : float
+        That of a circle with the same area.
+    mask : bool array of shape (H, W)
+        The part of the disc that lies in the field of view.
+    """
 
     row: float
     col: float
     radius: float
-    mask: Array
-
-
-def locate_disc(image: Array, mask: Array) -> tuple[float, float]:
-    """Return the disc's (row, col) in a standardized image."""
-    small = resize(image, (128, 128)).astype(np.float32)
-    green = small[..., 1] if small.ndim == 3 else small
-    inside = resize(mask.view(np.uint8) * np.uint8(255), (128, 128)) == 255
-
-    def mean(values: Array, side: int) -> Array:
-        weight = ndimage.uniform_filter(inside.astype(np.float32), side)
-        return ndimage.uniform_filter(values * inside, side) / (weight + 1e-3)
-
-    vessels = ndimage.grey_closing(green, (1, 5)) - green
-    score = np.maximum(mean(green, 13) - mean(green, 41), 0) * mean(vessels, 21) * inside
-    row, col = divmod(int(score.argmax()), 128)
-    return (row + 0.5) * len(image) / 128 - 0.5, (col + 0.5) * len(image) / 128 - 0.5
+    mask: Array = dataclasses.field(repr=False)
 
 
 def find_optic_disc(image: ImageLike) -> OpticDisc:
-    """Find the optic disc."""
-    square = to_square(image, 512)
-    scale = max(square.box[2:]) / 512
-    center = np.add(locate_disc(square.image, square.mask), 0.5) - square.place[:2]
-    row, col = center * scale + square.box[:2] - 0.5
-    rows, cols = np.ogrid[: square.source_shape[0], : square.source_shape[1]]
-    radius = 38 * scale
-    return OpticDisc(row, col, radius, (rows - row) ** 2 + (cols - col) ** 2 <= radius**2)
+    """Find and outline the optic disc of a fundus photograph.
+
+    The photograph should show about 30 to 60 degrees of the retina. If the disc is not in it,
+    the result is the place that looks most like one.
+
+    Parameters
+    ----------
+    image : array of shape (H, W) or (H, W, 3), path or Pillow image
+        In any range of values. A blank image is an error.
+
+    Returns
+    -------
+    OpticDisc
+        With ``row``, ``col``, ``radius`` and ``mask``.
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> disc = fastlbp.fundus.find_optic_disc(skimage.data.retina())
+    >>> print(disc.mask.shape, disc.mask[640, 230], disc.mask[700, 700])
+    (1411, 1411) True False
+    """
+    square = to_square(image, disc_rim.SIDE)
+    return disc_in(square, find_rim(square.image, square.mask))
+
+
+def find_rim(image: Array, mask: Array) -> Rim:
+    """Trace the likeliest places of a standardized image, and keep the best rim."""
+    planes = thumbnail(image, mask)
+    sideways = disc_scores(*(plane.T.copy() for plane in planes)).T
+    scores = np.maximum(disc_scores(*planes), _SIDEWAYS * sideways)
+    scale, least = disc_rim.SIDE // disc_position.SIDE, _RIVAL * scores.max()
+    rims = []
+    for _ in range(_CANDIDATES):
+        row, col = divmod(int(scores.argmax()), disc_position.SIDE)
+        if scores[row, col] < least:
+            break
+        rim = trace_rim(image, mask, row * scale + scale // 2, col * scale + scale // 2)
+        rims.append((scores[row, col] * rim.clarity**3, rim))
+        scores[max(row - 10, 0) : row + 11, max(col - 10, 0) : col + 11] = -1
+    return max(rims, key=lambda pair: pair[0])[1]
+
+
+def disc_in(square: Square, rim: Rim) -> OpticDisc:
+    """Bring a rim back to the pixels of the photograph."""
+    points = square.to_source(_points(rim, len(square.mask)))
+    # The centroid of the curve's area, from the triangles between neighbouring points.
+    following = np.roll(points, 1, axis=1)
+    areas = (points[0] * following[1] - points[1] * following[0]) / 2
+    row, col = (points + following) @ areas / (3 * areas.sum()) - 0.5
+    mask = _fill(points, square.source_shape)
+    top, bottom = max(int(points[0].min()), 0), max(int(points[0].max()) + 1, 0)
+    fill_outside(square.field_spans()[top:bottom], 1, mask[top:bottom].view(np.uint8))
+    return OpticDisc(float(row), float(col), float(np.sqrt(abs(areas.sum()) / np.pi)), mask)
+
+
+def rim_mask(rim: Rim, size: int) -> Array:
+    """Return the inside of a rim in a standardized image of any size."""
+    return _fill(_points(rim, size), (size, size))
+
+
+def _points(rim: Rim, size: int) -> Array:
+    """Return (2, N) points in a square of any size, where pixel 0 covers 0 to 1."""
+    points = rim.row + rim.radii * np.sin(ANGLES), rim.col + rim.radii * np.cos(ANGLES)
+    return (np.array(points) + 0.5) * (size / disc_rim.SIDE)
+
+
+def _fill(points: Array, shape: tuple[int, ...]) -> Array:
+    top, left = np.clip(points.min(axis=1).astype(int), 0, shape)
+    bottom, right = np.clip(points.max(axis=1).astype(int) + 1, 0, shape)
+    canvas = Image.new("1", (right - left, bottom - top))
+    ImageDraw.Draw(canvas).polygon((points[::-1].T - (left, top)).ravel().tolist(), 1)
+    mask = np.zeros(shape, bool)
+    mask[top:bottom, left:right] = np.asarray(canvas) != 0
+    return mask

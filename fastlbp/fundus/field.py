@@ -15,13 +15,22 @@ LEAST_SIDE = 16
 
 
 class Square(NamedTuple):
-    """A standardized photograph, and the boxes (top, left, rows, cols) that tie it to its source."""
+    """A standardized photograph, and the way back to its source."""
 
     image: Array
     mask: Array
-    box: tuple[int, int, int, int]  # the field in the source
-    place: tuple[int, int, int, int]  # the field in the square
+    outline: Outline  # the field in the source
+    place: tuple[int, int, int, int]  # the field in the square: top, left, rows, cols
     source_shape: tuple[int, ...]
+
+    def to_source(self, points: Array) -> Array:
+        """Map (2, N) points of the square to the source. Pixel 0 covers 0 to 1."""
+        box, place = np.reshape(self.outline.box, (2, 2, 1)), np.reshape(self.place, (2, 2, 1))
+        return (points - place[0]) * box[1] / place[1] + box[0]
+
+    def field_spans(self) -> Array:
+        """Return the (start, stop) of the field in each row of the source."""
+        return _spans(self.outline, self.outline.box, self.source_shape[0])
 
 
 def field_of_view(image: ImageLike) -> Array:
@@ -91,7 +100,7 @@ def to_square(image: ImageLike, size: int) -> Square:
     spans = _spans(outline, place, size)
     fill_outside(spans, out.strides[1], out.reshape(size, -1).view(np.uint8))
     out = out[..., ::-1] if is_reversed else out
-    return Square(out, _mask(spans, size), outline.box, place, pixels.shape[:2])
+    return Square(out, _mask(spans, size), outline, place, pixels.shape[:2])
 
 
 def _spans(outline: Outline, place: tuple[int, ...], all_rows: int) -> Array:

@@ -1,0 +1,64 @@
+"""Float32 colour planes, and the filters that the disc and the exudates are found with.
+
+A window is ``rows`` x ``cols``, both odd, and square by default. Edges repeat.
+"""
+
+import numpy as np
+
+from fastlbp._kernels.windows import MAXIMUM, MEAN, MINIMUM, RUN, slide
+from fastlbp._runtime.arrays import Array, plain
+
+
+def color_planes(image: Array, inside: Array) -> Array:
+    """Return red, green and blue as (3, H, W), zero outside the field.
+
+    The mean of red and green is 1 inside it, so that neither exposure nor dtype matters.
+    """
+    bands = np.broadcast_to(np.atleast_3d(image), (*inside.shape, 3)).transpose(2, 0, 1)
+    if image.dtype.kind == "f":
+        bands = bands / (np.abs(image).max() or 1)
+        bands -= min(bands.min(), 0)
+    planes = bands.astype(np.float32, order="C")
+    planes *= inside
+    if total := planes[:2].sum(dtype=np.float64):
+        planes *= np.float32(2 * np.count_nonzero(inside) / total)
+    return planes
+
+
+def mean(plane: Array, rows: int, cols: int = 0) -> Array:
+    """Return each window's mean."""
+    return _slide(plane, rows, cols, MEAN)
+
+
+def dilate(plane: Array, rows: int, cols: int = 0) -> Array:
+    """Return each window's maximum."""
+    return _slide(plane, rows, cols, MAXIMUM)
+
+
+def erode(plane: Array, rows: int, cols: int = 0) -> Array:
+    """Return each window's minimum."""
+    return _slide(plane, rows, cols, MINIMUM)
+
+
+def closing(plane: Array, rows: int, cols: int = 0) -> Array:
+    """Fill the dark details that the window does not fit in."""
+    return erode(dilate(plane, rows, cols), rows, cols)
+
+
+def opening(plane: Array, rows: int, cols: int = 0) -> Array:
+    """Remove the bright details that the window does not fit in."""
+    return dilate(erode(plane, rows, cols), rows, cols)
+
+
+def weighted_mean(plane: Array, weights: Array, side: int) -> Array:
+    """Return each window's weighted mean: with the field as weights, the surround has no say."""
+    return mean(plane * weights, side) / (mean(weights, side) + 1e-6)
+
+
+def _slide(plane: Array, rows: int, cols: int, how: int) -> Array:
+    cols = cols or rows
+    if plane.shape[1] < RUN or min(rows, cols) < 1 or not rows * cols % 2:
+        raise ValueError(f"a window needs odd sides and a plane at least {RUN} wide")
+    out, line = np.empty(plane.shape, np.float32), np.empty(plane.shape[1] + cols, np.float32)
+    slide(plain(plane.astype(np.float32, copy=False)), rows, cols, how, line, out)
+    return out
