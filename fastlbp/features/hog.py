@@ -1,9 +1,11 @@
 """Histograms of oriented gradients."""
 
-from fastlbp._runtime.arrays import Array, plain
+import numpy as np
+
+from fastlbp._runtime.arrays import Array
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.inputs import ImageLike, as_image, require_finite
-from fastlbp.reference import hog as twin
+from fastlbp.features.hog_engine import NORMS, Layout, describe
+from fastlbp.features.inputs import ImageLike, as_image
 
 
 def _columns(
@@ -22,12 +24,10 @@ def hog_blocks(
     image: ImageLike, *, orientations: int = 9, cell: int = 8, block: int = 2, norm: str = "L2-Hys"
 ) -> Array:
     """Return ``hog``'s values as (rows, cols, values): one local descriptor a block."""
-    pixels = plain(as_image(image, cell * block, "hog"))
-    require_finite(pixels)
-    rows, cols = (side // cell - block + 1 for side in pixels.shape[:2])
-    return twin.hog(pixels, orientations=orientations, cell=cell, block=block, norm=norm).reshape(
-        rows, cols, -1
-    )
+    pixels = as_image(image, cell * block, "hog")
+    layout = Layout(orientations, cell, cell, block, block, NORMS[norm], orientations > 9)
+    blocks = describe(np.atleast_3d(pixels)[None], layout, np.float32)
+    return blocks.reshape(layout.blocks(*pixels.shape[:2]))
 
 
 @descriptor(transformer="HOG", columns=_columns)
