@@ -23,14 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("images", nargs="+", metavar="IMAGES", help="image files, or folders to search")
     add("-o", "--output", required=True, help="a .csv, .npz or .parquet file")
     add("--descriptor", default="hlbp", choices=list(all_descriptors()), help="default: hlbp")
-    add("--channel", default="none", help="describe one band (0, 1, ...), or 'each' of them")
+    add("--channel", type=_channel, help="describe one band (0, 1, ...), or 'each' of them")
     add("-j", "--jobs", "--n-jobs", type=int, help="threads; default: one for each core")
     add("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
     add_descriptor_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from fastlbp.cli.descriptor_options import chosen_options, parse_value
+    from fastlbp.cli.descriptor_options import chosen_options
     from fastlbp.features.batch_resume import fill_journal, settings_of
     from fastlbp.features.batch_rows import RowMaker
     from fastlbp.features.descriptors import all_descriptors
@@ -40,8 +40,7 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.io.journal import open_journal
 
     declared = all_descriptors()[args.descriptor]
-    channel = parse_value(args.channel, int | str | None)
-    maker = RowMaker(declared.function, channel, chosen_options(args, declared))
+    maker = RowMaker(declared.function, args.channel, chosen_options(args, declared))
     journal_file = hidden_beside(check_output(args.output, walk_images(args.images)), "resume")
     write = writer_for(args.output)
     maker.check_options()
@@ -64,6 +63,10 @@ def run(args: argparse.Namespace) -> int:
     if rows < journal.total:
         complain(f"{journal.total - rows} of {journal.total} images failed and have no row")
     return int(rows < journal.total)
+
+
+def _channel(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 @contextlib.contextmanager

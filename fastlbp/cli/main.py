@@ -28,7 +28,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             allow_abbrev=False,
         )
         command.add_arguments(parser)
-        status: int = command.run(parser.parse_intermixed_args(words[1:]))
+        # Intermixed parsing forgets a "--", after which names may start with a dash.
+        parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
+        status: int = command.run(parse(words[1:]))
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:

@@ -50,6 +50,7 @@ Attributes
 ----------
 image_shape_ : array of int
     The shape of the first image in ``fit``, kept only where the columns depend on it.
+    ``transform`` then refuses images that would give other columns.
 
 Examples
 --------
@@ -72,6 +73,7 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
         """Check the options. A generator is left unread."""
         maker = self._maker()
         maker.check_options()
+        extract_with_shape(maker, [], None, self.on_error, self.n_jobs)  # It checks these two.
         images, shape = as_batch(X, has_bands=self.channel is not None), None
         if not (maker.fixed_columns or isinstance(images, Iterator)):
             for image in images:
@@ -83,7 +85,8 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any, masks: Any = None) -> Array:
         """Return an array of shape (N, features) for N images or paths, each with its mask."""
-        return extract_with_shape(self._maker(), X, masks, self.on_error, self.n_jobs)[0]
+        maker, shape = self._maker(), self._fitted_shape()
+        return extract_with_shape(maker, X, masks, self.on_error, self.n_jobs, fitted=shape)[0]
 
     def fit_transform(self, X: Any, y: Any = None, masks: Any = None) -> Array:
         """Fit and transform in one pass over the images."""
@@ -95,8 +98,8 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column."""
         maker = self._maker()
-        if hasattr(self, "image_shape_"):
-            return np.array(maker.columns(tuple(map(int, self.image_shape_))), object)
+        if shape := self._fitted_shape():
+            return np.array(maker.columns(shape), object)
         if not maker.fixed_columns:
             maker.check_options()
             raise NotFittedError("the columns depend on the images' shape: fit on images first")
@@ -113,6 +116,9 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
     def _maker(self) -> RowMaker:
         options = {name: getattr(self, name) for name in self._descriptor.options}
         return RowMaker(self._descriptor.function, self.channel, options)
+
+    def _fitted_shape(self) -> tuple[int, ...] | None:
+        return tuple(map(int, getattr(self, "image_shape_", ()))) or None
 
     def _remember(self, maker: RowMaker, shape: tuple[int, ...] | None) -> None:
         vars(self).pop("image_shape_", None)

@@ -90,18 +90,25 @@ def extract_with_shape(
     n_jobs: int | None,
     executor: Executor | None = None,
     progress: bool = False,
+    fitted: Shape | None = None,
 ) -> tuple[Array, Shape | None]:
-    """Return ``extract``'s result, and the shape of the image that set its columns."""
+    """Return ``extract``'s result, and the shape of the image that set its columns.
+
+    With ``fitted``, an image fails unless its columns are those of an image of that shape.
+    """
     one_of("on_error", on_error, ("raise", "nan"))
     batch = as_batch(images, has_bands=maker.channel is not None)
     if masks is not None and maker.declared and not maker.declared.takes_mask:
         raise TypeError(f"{maker.declared.name} takes no masks")
+    layout = Layout(maker, fitted)
     if maker.batch and masks is None and executor is None and _is_stackable(batch):
+        shape = next(iter(batch)).shape
         with limit_threads(thread_count(n_jobs)):
-            if (features := _from_stack(maker, batch, progress)) is not None:
-                return features, next(iter(batch)).shape
+            features = _from_stack(maker, batch, progress)
+        if features is not None and layout.allows(shape):
+            return features, shape
 
-    table, layout, failed = _Table(count_of(batch)), Layout(maker), []
+    table, failed = _Table(count_of(batch)), []
     outcomes = run_task(maker.make_rows, batch, masks, n_jobs, executor, progress)
     with contextlib.closing(outcomes):
         for outcome in map(layout.admit, outcomes):
@@ -116,9 +123,10 @@ def extract_with_shape(
             failed.append(table.skip())
     if layout.first:
         return table.finish(failed), layout.first.image_shape
-    if failed and not maker.fixed_columns:
+    columns = maker.columns(fitted) if fitted else maker.fixed_columns
+    if failed and not columns:
         raise ValueError(f"all {len(failed)} images failed, so the length of a row is unknown")
-    return np.full((len(failed), len(maker.fixed_columns or ())), np.nan), None
+    return np.full((len(failed), len(columns or ())), np.nan), None
 
 
 def _is_stackable(batch: Iterable[Any]) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import traceback
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor
 from typing import Any
@@ -11,6 +12,10 @@ from fastlbp._runtime.options import one_of
 from fastlbp.features.batch_chunks import Task, run_chunks
 from fastlbp.features.batch_sources import Item, as_batch, count_of, items_of, load
 from fastlbp.io.errors import describe_error
+
+
+class _Origin(Exception):
+    """Where an error was first raised, as text. Its live traceback would hold the pixels."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +30,9 @@ class Failure:
 
     @classmethod
     def of(cls, name: str, error: Exception) -> "Failure":
+        if error.__traceback__:
+            origin = _Origin("\n" + "".join(traceback.format_exception(error)).rstrip())
+            error.__traceback__, error.__context__, error.__cause__ = None, None, origin
         cause = describe_error(error)
         message = cause if cause.startswith(f"{name}: ") else f"{name}: {cause}"
         if type(error) in (ValueError, TypeError):

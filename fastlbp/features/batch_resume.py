@@ -13,19 +13,20 @@ from fastlbp.features.batch_map import Failure, run_task
 from fastlbp.features.batch_rows import Layout, Row, RowMaker
 from fastlbp.io.journal import Journal
 
-_ROOMS_BEHIND_A_ROW = ("_runtime", "_kernels", "io", "features")
+_ROOMS_BEHIND_A_ROW = ("_runtime", "_kernels", "io", "features", "fundus")
 _LIBRARIES_BEHIND_A_ROW = ("imagecodecs", "pillow", "tifffile", "PyWavelets")
 
 
 def settings_of(maker: RowMaker) -> str:
-    """Return everything that decides a row but the image, down to the code that computes it."""
-    code = hashlib.sha256()
+    """Digest everything that decides a row but the image, down to the code that computes it."""
+    digest = hashlib.sha256()
     for room in _ROOMS_BEHIND_A_ROW:
         for source in sorted(Path(fastlbp.__file__).with_name(room).rglob("*.py")):
-            code.update(source.read_bytes())
+            digest.update(source.read_bytes())
     versions = [fastlbp.__version__, *map(importlib.metadata.version, _LIBRARIES_BEHIND_A_ROW)]
     chosen = maker.function.__name__, maker.channel, sorted(maker.options.items())
-    return ascii((chosen, versions, code.hexdigest()))
+    digest.update(ascii((chosen, versions)).encode())
+    return digest.hexdigest()[:16]
 
 
 def fill_journal(

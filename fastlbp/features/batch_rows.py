@@ -154,10 +154,10 @@ class RowMaker:
 
 
 class Layout:
-    """Makes sure that a column means the same in every row as in the first."""
+    """Makes sure that a column means the same in every row, and as for a ``fitted`` shape."""
 
-    def __init__(self, maker: RowMaker) -> None:
-        self.maker = maker
+    def __init__(self, maker: RowMaker, fitted: Shape | None = None) -> None:
+        self.maker, self.fitted = maker, fitted
         self.first: Row | None = None
         self._fits = functools.lru_cache(1024)(self._has_the_same_columns)
 
@@ -165,22 +165,23 @@ class Layout:
         """Return the outcome, or a failure in place of a row that does not fit."""
         if isinstance(outcome, Failure):
             return outcome
-        first = self.first = self.first or outcome
-        shape, size = outcome.image_shape, outcome.values.size
-        if size == first.values.size and (
-            shape == first.image_shape or self._fits(shape, first.image_shape)
-        ):
+        shape, first = outcome.image_shape, self.first or outcome
+        if not self.allows(shape):
+            other = f"those in fit, from shape {self.fitted}"
+        elif outcome.values.size == first.values.size and self._fits(shape, first.image_shape):
+            self.first = first
             return outcome
-        cause = (
-            f"its {size} features, from shape {shape}, do not line up with the "
-            f"{first.values.size} of {first.name}, from shape {first.image_shape}: "
-            "bring the images to one shape"
-        )
-        return Failure.of(outcome.name, ValueError(cause))
+        else:
+            other = f"the {first.values.size} of {first.name}, from shape {first.image_shape}"
+        cause = f"its {outcome.values.size} features, from shape {shape}, do not line up with"
+        return Failure.of(outcome.name, ValueError(f"{cause} {other}: use images of one shape"))
+
+    def allows(self, shape: Shape) -> bool:
+        return self.fitted is None or self._fits(shape, self.fitted)
 
     def _has_the_same_columns(self, shape: Shape, other: Shape) -> bool:
         """Equal lengths are not enough: HOG of a portrait is as long as HOG of a landscape."""
-        if not self.maker.declared or self.maker.fixed_columns:
+        if shape == other or not self.maker.declared or self.maker.fixed_columns:
             return True
         return self.maker.columns(shape) == self.maker.columns(other)
 

@@ -2,7 +2,8 @@
 
 It is one SQLite file, which brings whole-or-nothing writes and a lock against a second run.
 A row is reused only under the same settings, and for a file with the same full path, size,
-inode and times of modification and change.
+inode and times of modification and change. Other rows stay until a run succeeds, so that a
+mistyped command loses none.
 """
 
 import contextlib
@@ -25,7 +26,6 @@ _SCHEMA = """
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = OFF;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS settings (text TEXT);
     CREATE TABLE IF NOT EXISTS done (stamp BLOB UNIQUE, shape TEXT, dtype TEXT, row BLOB);
     DROP TABLE IF EXISTS wanted;
     CREATE TABLE wanted (path BLOB, stamp BLOB);
@@ -39,14 +39,9 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, settings: str, paths: Iterable[str]) -> None:
         self._database, self._saved = database, time.monotonic()
         database.executescript(_SCHEMA)
-        folder = Path.cwd()
-        wanted = ((os.fsencode(path), _stamp(f"{folder}", path)) for path in paths)
+        folder = str(Path.cwd())
+        wanted = ((os.fsencode(path), _stamp(settings, folder, path)) for path in paths)
         self.total = database.executemany("INSERT INTO wanted VALUES (?, ?)", wanted).rowcount
-        if database.execute("SELECT text FROM settings").fetchall() != [(settings,)]:
-            database.execute("DELETE FROM done")
-            database.execute("DELETE FROM settings")
-            database.execute("INSERT INTO settings VALUES (?)", (settings,))
-        database.execute("DELETE FROM done WHERE stamp NOT IN (SELECT stamp FROM wanted)")
         database.commit()
 
     def __len__(self) -> int:
@@ -81,7 +76,7 @@ class Journal:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        found = self._database.execute("SELECT DISTINCT dtype FROM done")
+        found = self._database.execute(f"SELECT DISTINCT dtype {_IN_ORDER}")
         return np.result_type(*(np.dtype(dtype) for (dtype,) in found))
 
     def paths(self) -> Iterator[str]:
@@ -106,7 +101,7 @@ def open_journal(file: Path, settings: str, paths: Iterable[str]) -> Iterator[Jo
             except BaseException:
                 with contextlib.suppress(sqlite3.Error):
                     journal.save()
-                    is_spent = journal.first() is None
+                    is_spent = not database.execute("SELECT 1 FROM done LIMIT 1").fetchall()
                 raise
     except sqlite3.DatabaseError as error:
         code = getattr(error, "sqlite_errorname", "")
@@ -121,11 +116,11 @@ def open_journal(file: Path, settings: str, paths: Iterable[str]) -> Iterator[Jo
             file.unlink(missing_ok=True)
 
 
-def _stamp(folder: str, path: str) -> bytes:
+def _stamp(settings: str, folder: str, path: str) -> bytes:
     """Taken before the file is read, so that a change in between only costs its row's reuse."""
     try:
         status = os.stat(path)  # noqa: PTH116 (a Path costs more than the call)
         state = status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
     except OSError:  # Reading it will say why. Should it appear after all, no later run reuses it.
         state = time.time_ns(), 0, 0, 0
-    return os.fsencode(f"{os.path.join(folder, path)}\0{state}")  # noqa: PTH118
+    return os.fsencode(f"{settings}{os.path.join(folder, path)}\0{state}")  # noqa: PTH118
