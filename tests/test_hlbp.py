@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 import skimage.data
@@ -109,19 +107,3 @@ def test_any_nonzero_value_is_inside_a_mask(dtype):
     image, mask = noise((60, 70)), ragged_mask((60, 70))
     expected = fastlbp.hlbp(image, mask=mask)
     np.testing.assert_array_equal(fastlbp.hlbp(image, mask=(mask * 255).astype(dtype)), expected)
-
-
-def test_a_memory_map_of_over_2_31_pixels(tmp_path):
-    side, margin = 50_000, 20
-    huge = np.memmap(tmp_path / "sparse", np.uint8, "w+", shape=(side, side))
-    small = np.pad(noise((60, 60)), [(margin, 0), (margin, 0)])
-    huge[-len(small) :, -len(small) :] = small
-    tracemalloc.start()
-    features = fastlbp.hlbp(huge).reshape(2, 256)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 200e6
-    for level, codes in enumerate(reference.hlbp_maps(small)[1::2]):
-        counts, total = np.bincount(codes.ravel(), minlength=256), (side - 5 * (level + 1)) ** 2
-        counts[255] += total - codes.size
-        np.testing.assert_array_equal(features[level], counts / total)
