@@ -16,13 +16,13 @@ import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, StratifiedShuffleSplit
 
 import fastlbp
-from benchmarks.data import DATA
+from benchmarks.data import data_path
 from fastlbp.cli.recipe_options import add_set_option, make_recipe
 from fastlbp.workflow.recipes import RECIPES
 
 
 def _brvo_on_one_camera():
-    dataset = fastlbp.load_dataset(DATA / "jsiec")
+    dataset = fastlbp.load_dataset(data_path("jsiec"))
     with dataset.source.open() as table:
         kept = np.flatnonzero([row["camera"] == "3046x2572" for row in csv.DictReader(table)])
     labels = np.where(dataset.labels[kept] == "brvo", "brvo", "other")
@@ -30,7 +30,7 @@ def _brvo_on_one_camera():
 
 
 def _load(name, *classes):
-    return lambda: fastlbp.load_dataset(DATA / name, classes=classes or None)
+    return lambda: fastlbp.load_dataset(data_path(name), classes=classes or None)
 
 
 # Each task's images, and its positive class if it has two.

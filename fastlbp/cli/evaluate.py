@@ -31,13 +31,16 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.io.atomic import check_output
     from fastlbp.io.csv_text import write_csv
     from fastlbp.workflow.evaluation import Prediction, evaluate
-    from fastlbp.workflow.outputs import check_suffix
+    from fastlbp.workflow.outputs import check_predictions_name, check_report_name
 
     model, dataset = make_recipe(args.recipe, args.set), read_dataset(args)
-    for output, suffixes in (args.report, (".html", ".htm")), (args.predictions, (".csv",)):
+    for output, check in (
+        (args.report, check_report_name),
+        (args.predictions, check_predictions_name),
+    ):
         if output is not None:
             check_output(output, [dataset.source, *dataset.paths])
-            check_suffix(output, suffixes)
+            check(output)
     with use_jobs(args.jobs):
         result = evaluate(
             model,

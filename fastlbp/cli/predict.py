@@ -29,11 +29,10 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.features.batch import Failure
     from fastlbp.io.atomic import check_output
     from fastlbp.io.csv_text import write_csv
-    from fastlbp.io.datasets import label_tables_in
     from fastlbp.io.folders import find_images
     from fastlbp.workflow.model_files import load_model
     from fastlbp.workflow.models import judge_files
-    from fastlbp.workflow.outputs import check_suffix
+    from fastlbp.workflow.outputs import check_predictions_name
 
     model, paths = load_model(args.model), find_images(args.images)
     if not hasattr(model, "classes_"):
@@ -41,8 +40,8 @@ def run(args: argparse.Namespace) -> int:
     if not paths:
         raise ValueError(f"there are no image files in {', '.join(args.images)}")
     if args.output is not None:
-        check_output(args.output, [args.model, *paths, *label_tables_in(args.images)])
-        check_suffix(args.output, (".csv",))
+        check_output(args.output, [args.model, *paths])
+        check_predictions_name(args.output)
     header, failures = ["path", "label", *(f"score_{name}" for name in model.classes_)], 0
 
     def rows() -> Iterator[list[Any]]:

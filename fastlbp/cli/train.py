@@ -21,11 +21,11 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.io.atomic import check_output
     from fastlbp.workflow.model_files import save_model
     from fastlbp.workflow.models import train
-    from fastlbp.workflow.outputs import refuse_other_data
+    from fastlbp.workflow.outputs import check_model_name
 
     model, dataset = make_recipe(args.recipe, args.set), read_dataset(args)
     check_output(args.output, [dataset.source, *dataset.paths])
-    refuse_other_data(args.output)
+    check_model_name(args.output)
     with use_jobs(args.jobs):
         save_model(train(model, dataset, on_terminal()), args.output)
     print(printable(f"Trained {args.recipe} on {dataset.describe()}"))

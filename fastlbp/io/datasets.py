@@ -1,11 +1,13 @@
 """Labelled images, from a folder for each class or from a label table."""
 
 import collections
+import contextlib
 import dataclasses
 import errno
 import functools
+import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Literal
 
@@ -149,16 +151,20 @@ def _label_tables(
     return tables
 
 
-def label_tables_in(sources: Iterable[PathLike]) -> Iterator[Path]:
-    """Yield the tables in those sources that are folders, unless they are known to be results."""
-    for folder in filter(Path.is_dir, map(Path, sources)):
-        for table in filter(_is_table, folder.iterdir()):
-            try:
-                is_result = _holds_predictions(read_label_table(table, Columns(), None, None)[0])
-            except (ValueError, OSError) as error:
-                is_result = isinstance(error, OtherTableError)
-            if not is_result:
-                yield table
+def is_label_table(path: PathLike) -> bool:
+    """Whether a file gives labels to images that exist, and is not our own predictions."""
+    table = Path(path)
+    try:
+        header, entries = read_label_table(table, Columns(group=False), None, None)
+    except (ValueError, OSError):
+        return False
+    if _holds_predictions(header):
+        return False
+    finder = _Finder(table.parent)
+    for entry in entries[:100]:
+        with contextlib.suppress(ValueError, OSError):
+            return bool(finder.find(entry.path, entry.label))
+    return False
 
 
 def _holds_predictions(header: list[str]) -> bool:
@@ -183,8 +189,8 @@ def _from_folders(folder: Path, classes: Collection[str] | None) -> Dataset:
     if {"train", "test"} <= set(map(fold_case, names)):
         raise ValueError(f"{folder} holds a split, not classes: name its train folder")
     wanted = _wanted(classes, names)
-    paths = [path for path, name in label_of.items() if fold_case(name) in wanted]
-    return Dataset(paths, np.array([label_of[path] for path in paths]), None, folder)
+    paths = [path for path, name in label_of.items() if _name_key(name) in wanted]
+    return Dataset(paths, _one_spelling([label_of[path] for path in paths]), None, folder)
 
 
 def _from_table(
@@ -194,7 +200,7 @@ def _from_table(
         raise ValueError("there are no rows below the header")
     if classes is not None:
         wanted = _wanted(classes, {entry.label for entry in entries})
-        entries = [entry for entry in entries if fold_case(entry.label) in wanted]
+        entries = [entry for entry in entries if _name_key(entry.label) in wanted]
     finder, paths = _Finder(root), []
     first_of: dict[str, Entry] = {}
     for entry in entries:
@@ -202,7 +208,7 @@ def _from_table(
             _check_cells(entry, may_be_missing=classes is not None)
             paths.append(finder.find(entry.path, entry.label))
             first = first_of.setdefault(paths[-1], entry)
-            if fold_case(first.label) != fold_case(entry.label):
+            if _name_key(first.label) != _name_key(entry.label):
                 raise ValueError(
                     f"{entry.path} is {entry.label!r} here but {first.label!r} in row {first.row}"
                 )
@@ -223,27 +229,36 @@ def _check_cells(entry: Entry, *, may_be_missing: bool) -> None:
     if entry.group == "":
         raise ValueError("its patient is missing: fill it in, or pass group=False (--no-groups)")
     for text in entry.label, entry.group or "":
-        if len(text) > MAX_LABEL_LENGTH or any(char in text for char in "\r\n\0"):
-            raise ValueError(f"{text[:40]!r} is too long for a name, or holds a line break")
+        if len(text) > MAX_LABEL_LENGTH or re.search(r"[\0-\x08\n-\x1f]", text):
+            raise ValueError(
+                f"{text[:40]!r} is too long for a name, or holds a line break or control character"
+            )
 
 
 def _wanted(classes: Collection[str] | None, names: Iterable[str]) -> set[str]:
-    known = {fold_case(name): name for name in sorted(names) if name}
+    known = {_name_key(name): name for name in sorted(names) if name}
     if isinstance(classes, str) or (classes is not None and not len(classes)):
         raise TypeError(f"classes must be a list of names, not {classes!r}")
     for name in () if classes is None else classes:
-        if fold_case(str(name)) not in known:
+        if _name_key(str(name)) not in known:
             raise ValueError(f"there is no class {name!r} among {', '.join(known.values()):.1000}")
-    return set(known) if classes is None else {fold_case(str(name)) for name in classes}
+    return set(known) if classes is None else {_name_key(str(name)) for name in classes}
+
+
+def _name_key(text: str) -> str:
+    """Return what all spellings of a class or a patient share: "Normal." or 07.0, say."""
+    name = fold_case(text)
+    number = re.fullmatch(r"0*(\d+)(\.0{0,2})?", name)
+    return number[1] if number else name.removesuffix(".")
 
 
 def _one_spelling(texts: list[str]) -> Array:
-    """Spell names that differ only in case or spaces in their commonest way."""
+    """Give each name its commonest spelling."""
     usual: dict[str, str] = {}
     counts = collections.Counter(texts)
     for text in sorted(counts, key=lambda text: (counts[text], text), reverse=True):
-        usual.setdefault(fold_case(text), " ".join(text.split()))
-    spelling = {text: usual[fold_case(text)] for text in counts}
+        usual.setdefault(_name_key(text), " ".join(text.split()))
+    spelling = {text: usual[_name_key(text)] for text in counts}
     return np.array([spelling[text] for text in texts])
 
 
@@ -259,7 +274,7 @@ class _Finder:
             if (exact := self.root / name).is_file():
                 return str(exact)
         key = fold_case(str(PurePosixPath(slashed)))
-        matches = self._by_name.get(key) or self._by_number.get(key.lstrip("0"), [])
+        matches = self._by_name.get(key) or self._by_number.get(_name_key(key), [])
         if len(matches) > 1:
             own = [
                 path for path in matches if fold_case(Path(path).parent.name) == fold_case(label)
@@ -286,9 +301,9 @@ class _Finder:
 
     @functools.cached_property
     def _by_number(self) -> dict[str, list[str]]:
-        """Spreadsheets drop the leading zeros of an id."""
+        """Spreadsheets drop the leading zeros of an id, and pandas may add a decimal."""
         index = collections.defaultdict(list)
         for key, paths in self._by_name.items():
             if key.isdecimal():
-                index[key.lstrip("0")] += paths
+                index[_name_key(key)] += paths
         return index

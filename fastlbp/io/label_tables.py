@@ -74,8 +74,8 @@ def read_label_table(
 
 
 def fold_case(text: str) -> str:
-    """Return what two spellings share if they differ only in case, spaces or accents' encoding."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    """Return what two spellings share if they differ only in case, spaces or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 Rows = Iterator[tuple[int, list[str]]]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +16,7 @@ from fastlbp.estimators.photographs import ColorCheck
 from fastlbp.features.batch_sources import as_batch, is_path
 from fastlbp.io.datasets import Dataset
 from fastlbp.io.folders import PathLike
+from fastlbp.io.label_names import healthy_class
 from fastlbp.workflow.figures import TITLES, Figures, Outcomes, figures_of
 from fastlbp.workflow.models import (
     Steps,
@@ -28,12 +28,6 @@ from fastlbp.workflow.models import (
 )
 from fastlbp.workflow.splits import Split, describe_grouping, make_splits, tie_together
 
-# Ways to tell the negative class by its name, surest first.
-_NEGATIVE_NAMES = (
-    r"\A[\W\d]*(normal|healthy)\W*\Z",
-    r"\A(no|non|not|controls?|neg|negative)\b",
-    r"\b(normals?|healthy)\b",
-)
 _MOST_CLASSES_IN_A_LINE = 6
 
 
@@ -242,11 +236,7 @@ def _positive(classes: list[Any], wanted: Any) -> int | None:
         raise ValueError(f"positive must be one of {', '.join(names)}, not {wanted!r}")
     if len(classes) > 2:
         return None
-    for pattern in _NEGATIVE_NAMES:
-        first, second = (re.search(pattern, name.replace("_", " "), re.I) for name in names)
-        if first or second:
-            return int(bool(first))
-    return 1
+    return 0 if healthy_class(classes) == 1 else 1
 
 
 def _run_stateless(steps: Steps, images: Any, progress: bool) -> tuple[Any, Steps]:

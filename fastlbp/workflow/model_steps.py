@@ -16,12 +16,14 @@ ARRAY_KINDS = "biufU"
 _STEPS = {
     "fastlbp.estimators.bag_of_words": "BagOfWords",
     "fastlbp.estimators.fuzzy_cmeans": "FuzzyCMeans",
+    "fastlbp.estimators.kernel_ridge": "TunedRidge",
     "fastlbp.estimators.kmeans": "KMeans",
     "fastlbp.estimators.paper_features": (
         "CellFeatures DetailBands HLBPFeatures WaveletFeatures WordFrequencies"
     ),
     "fastlbp.estimators.photographs": "ColorCheck ImagePipeline",
     "fastlbp.estimators.pnn": "PNNClassifier",
+    "fastlbp.estimators.pyramid_features": "FundusFeatures TextureFeatures",
     "fastlbp.estimators.scaling": "Scaler",
     "fastlbp.estimators.similarity": "MostSimilar",
     "fastlbp.estimators.svm": "TunedSVM",

@@ -107,4 +107,8 @@ def _judge_block(steps: Steps, block: list[tuple[str, Any]]) -> list[Verdict | F
             return [Failure.of(block[0][0], error)]
         half = len(block) // 2
         return _judge_block(steps, block[:half]) + _judge_block(steps, block[half:])
+    except (LookupError, AttributeError, ArithmeticError) as error:
+        raise ValueError(
+            f"the model is damaged: its parts do not fit together ({error})"
+        ) from error
     return [row if isinstance(row, Failure) else next(verdicts) for _, row in block]

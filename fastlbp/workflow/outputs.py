@@ -2,17 +2,26 @@
 
 from pathlib import Path
 
+from fastlbp.io.datasets import is_label_table
 from fastlbp.io.folders import IMAGE_SUFFIXES, PathLike
 from fastlbp.io.label_tables import TABLE_SUFFIXES
 
 
-def check_suffix(path: PathLike, suffixes: tuple[str, ...]) -> None:
-    """Refuse a name that promises another format."""
-    if Path(path).suffix.lower() not in suffixes:
-        raise ValueError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+def check_report_name(path: PathLike) -> None:
+    """Refuse a name that promises anything but a page."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"cannot write a report to {path}: the name must end in .html")
 
 
-def refuse_other_data(path: PathLike) -> None:
+def check_predictions_name(path: PathLike) -> None:
+    """Refuse to put predicted labels in the place of a dataset's true ones."""
+    if Path(path).suffix.lower() != ".csv":
+        raise ValueError(f"cannot write predictions to {path}: the name must end in .csv")
+    if is_label_table(path):
+        raise ValueError(f"writing {path} would overwrite a dataset's labels: pick another name")
+
+
+def check_model_name(path: PathLike) -> None:
     """Refuse an image's or a table's name for a model."""
     if Path(path).suffix.lower() in IMAGE_SUFFIXES + TABLE_SUFFIXES:
         raise ValueError(f"cannot write a model to {path}: give it a name that ends in .npz")

@@ -49,7 +49,7 @@ def hlbp_svm(
     """
     return image_pipeline(
         HLBPFeatures(size=size, field=field, pool=pool, levels=levels),
-        ("scale", Scaler()),
+        ("scale", Scaler(root=True)),
         ("classifier", TunedSVM(kernel, random_state=random_state)),
     )
 

@@ -54,7 +54,8 @@ def make_splits(folds: Any, labels: Array, ties: Array, random_state: int | None
             if count < 2:
                 raise ValueError(
                     f"the class {name!r} has a single patient (or image, with its copies), so it "
-                    "cannot be both trained and tested: add another, or leave the class out"
+                    "cannot be both trained and tested: add another, or leave the class out. "
+                    "If the groups are no patients, load the table with group=False (--no-groups)"
                 )
         count = min(whole_number("folds", folds, 2), max(patients))
         fold_of = deal_folds(labels, ties, count, random_state)

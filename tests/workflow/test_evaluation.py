@@ -1,0 +1,200 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+from sklearn import metrics
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold, LeaveOneOut, StratifiedShuffleSplit, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+import fastlbp
+from fastlbp import evaluate
+from fastlbp.estimators.folds import deal_folds
+from tests.workflow.eyes import eyes, small_recipe, write_eyes
+
+
+def blobs(names=("ill", "normal"), counts=(30, 50), seed=0):
+    labels = np.repeat(names, counts)
+    rows = np.random.default_rng(seed).normal(size=(len(labels), len(names)))
+    return rows + (labels[:, None] == np.array(names)), labels
+
+
+def column(result, name):
+    return np.array([getattr(each, name) for each in result.predictions])
+
+
+def test_two_classes_get_scikit_learns_figures():
+    rows, labels = blobs()
+    folds = KFold(4, shuffle=True, random_state=0)
+    result = evaluate(LogisticRegression(), rows, labels, folds=folds)
+    predicted = cross_val_predict(LogisticRegression(), rows, labels, cv=folds)
+    chance = cross_val_predict(LogisticRegression(), rows, labels, cv=folds, method="predict_proba")
+    areas = [metrics.roc_auc_score(labels[t] == "ill", chance[t, 0]) for _, t in folds.split(rows)]
+
+    assert column(result, "predicted").tolist() == predicted.tolist()
+    assert column(result, "score") == pytest.approx(chance[:, 0])
+    assert [fold.auc for fold in result.folds] == pytest.approx(areas)
+    assert result.auc == pytest.approx(np.mean(areas))
+    assert result.accuracy == metrics.accuracy_score(labels, predicted)
+    assert result.balanced_accuracy == metrics.balanced_accuracy_score(labels, predicted)
+    assert result.sensitivity == metrics.recall_score(labels, predicted, pos_label="ill")
+    assert result.specificity == metrics.recall_score(labels, predicted, pos_label="normal")
+    assert result.confusion.tolist() == metrics.confusion_matrix(labels, predicted).tolist()
+    wilson = scipy.stats.binomtest((labels == predicted).sum(), 80).proportion_ci(method="wilson")
+    assert result.intervals["accuracy"] == pytest.approx(wilson, abs=1e-5)
+
+
+def test_many_classes_get_means_or_the_named_class():
+    rows, labels = blobs(("a", "b", "c"), (20, 30, 40))
+    result = evaluate(LogisticRegression(), rows, labels, folds=3)
+    recalls = metrics.recall_score(labels, column(result, "predicted"), average=None)
+    assert result.positive is None
+    assert "means over the classes" in str(result)
+    assert result.sensitivity == pytest.approx(recalls.mean())
+    assert result.auc == pytest.approx(np.mean([c.auc for c in result.per_class().values()]))
+    named = evaluate(LogisticRegression(), rows, labels, folds=3, positive="b")
+    assert named.sensitivity == pytest.approx(recalls[1])
+
+
+def test_the_interval_of_the_auc_holds_the_true_value():
+    true_auc, first_column = scipy.stats.norm.cdf(0.5**0.5), FunctionTransformer(lambda X: X[:, :1])
+    model = make_pipeline(first_column, fastlbp.PNNClassifier(sigma=3))
+    intervals = [evaluate(model, *blobs(seed=s), folds=2).intervals["auc"] for s in range(40)]
+    assert sum(low < true_auc < high for low, high in intervals) >= 35
+    assert max(high - low for low, high in intervals) < 0.3
+
+
+@pytest.mark.parametrize(
+    ("names", "positive"),
+    [
+        (("brvo", "normal"), "brvo"),
+        (("Normal", "tessellated"), "tessellated"),
+        (("abnormal", "normal"), "abnormal"),
+        (("healthy", "unhealthy"), "unhealthy"),
+        (("0_normal", "1_glaucoma"), "1_glaucoma"),
+        (("glaucoma", "no glaucoma"), "glaucoma"),
+        (("normal", "normal-tension glaucoma"), "normal-tension glaucoma"),
+        (("normal eye", "not normal"), "not normal"),
+        (("brick", "grass"), "grass"),
+        ((0, 1), 1),
+        ((False, True), True),
+    ],
+)
+def test_the_positive_class_is_the_one_not_called_normal(names, positive):
+    result = evaluate(LogisticRegression(), *blobs(names), folds=2)
+    assert result.positive == positive
+    assert f"Positive class     {positive}\n" in str(result)
+    assert result.auc > 0.7
+
+
+def test_patients_stay_on_one_side():
+    """Both eyes look alike and the labels are random, so only a leak can beat chance."""
+    rng = np.random.default_rng(0)
+    patients = np.repeat(np.arange(100), 2)
+    rows = rng.normal(size=(100, 8))[patients] + rng.normal(0, 0.01, (200, 8))
+    labels, model = rng.integers(0, 2, 100)[patients], KNeighborsClassifier(1)
+    honest = evaluate(model, rows, labels, groups=patients)
+    assert honest.accuracy < 0.62
+    assert honest.grouping == "by patient (100 groups)"
+    assert evaluate(model, rows, labels).accuracy > 0.85
+    leaky = evaluate(model, rows, labels, groups=patients, folds=KFold(5, shuffle=True))
+    assert "on both sides" in leaky.grouping
+
+
+def test_a_second_eye_narrows_no_interval():
+    rows, labels = blobs()
+    once = evaluate(KNeighborsClassifier(1), rows, labels, groups=np.arange(80))
+    twice = evaluate(
+        KNeighborsClassifier(1), np.tile(rows, (2, 1)), [*labels, *labels], groups=[*range(80)] * 2
+    )
+    assert twice.intervals["accuracy"] == once.intervals["accuracy"]
+
+
+def test_copies_of_a_file_tie_their_patients_together(tmp_path):
+    paths = write_eyes(tmp_path)
+    paths += [shutil.copy(path, path.with_stem(f"copy-{path.stem}")) for path in paths]
+    labels = [path.parent.name for path in paths]
+    for groups in None, range(24):
+        result = evaluate(small_recipe("hlbp-svm"), paths, labels, groups=groups, folds=3)
+        folds = column(result, "fold")
+        assert folds[:12].tolist() == folds[12:].tolist()
+        assert "(12 found)" in result.grouping
+        assert column(result, "path").tolist() == list(map(str, paths))
+
+
+def test_stateless_steps_run_once_and_fitted_ones_see_training_rows_alone():
+    described, fitted = [], []
+
+    class Spy(TransformerMixin, BaseEstimator):
+        def fit(self, X, y=None):
+            fitted.append(set(X[:, 0]))
+            self.is_fitted_ = True
+            return self
+
+        def transform(self, X):
+            return X
+
+    rows, labels = blobs()
+    stateless = FunctionTransformer(lambda X: described.append(len(X)) or X)
+    model = make_pipeline(make_pipeline(stateless, Spy()), StandardScaler(), LogisticRegression())
+    folds = column(evaluate(model, rows, labels, folds=5), "fold")
+    assert described == [80]
+    assert fitted == [set(rows[folds != fold, 0]) for fold in range(5)]
+    assert not hasattr(model[-1], "coef_")
+
+
+def test_folds_are_stratified_and_follow_the_seed():
+    labels = np.repeat([0, 1, 2], [7, 50, 143])
+    folds = deal_folds(labels, None, 10, 0)
+    assert np.ptp(pd.crosstab(folds, labels).to_numpy(), axis=0).tolist() == [1, 0, 1]
+    assert np.ptp(np.bincount(folds)) <= 1
+    assert folds.tolist() == deal_folds(labels, None, 10, 0).tolist()
+    assert folds.tolist() != deal_folds(labels, None, 10, 1).tolist()
+
+
+def test_a_class_with_fewer_images_than_folds_works():
+    result = evaluate(LogisticRegression(), *blobs(counts=(2, 40)))
+    assert len(result.folds) == 10
+    assert sum(np.isfinite(fold.auc) for fold in result.folds) == 2
+    assert np.isfinite(result.auc)
+    assert "n/a" in str(result)
+
+
+def test_other_splitters():
+    rows, labels = blobs(counts=(10, 10))
+    assert evaluate(LogisticRegression(), rows, labels, folds=LeaveOneOut()).auc > 0.6
+    halves = StratifiedShuffleSplit(3, test_size=0.5, random_state=0)
+    assert len(evaluate(LogisticRegression(), rows, labels, folds=halves).predictions) == 30
+
+
+def test_pandas_columns_and_generators_are_taken_by_position():
+    images, labels = eyes(8)
+    model, index = small_recipe("hlbp-svm"), range(8, 0, -1)
+    expected = evaluate(model, images, labels, folds=2).predictions
+    assert evaluate(model, iter(images), pd.Series(labels, index), folds=2).predictions == expected
+    assert evaluate(model, np.array(images), list(labels), folds=2).predictions == expected
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"groups": [0] * 30 + list(range(1, 51))}, "'ill' has a single patient"),
+        ({"labels": ["ill"] * 80}, "two classes or more"),
+        ({"labels": ["ill", "normal"]}, "there are 80 images"),
+        ({"labels": [None] + [1] * 79}, r"labels\[0\] is missing"),
+        ({"groups": [np.nan] + [1] * 79}, r"groups\[0\] is missing"),
+        ({"positive": "x"}, "positive must be one of ill, normal"),
+        ({"folds": 1}, "folds must be at least 2"),
+        ({"folds": [(range(80), range(5))]}, "trains on some of them"),
+        ({"folds": KFold(2)}, "no patient of class 'ill'"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    rows, labels = blobs()
+    with pytest.raises(ValueError, match=message):
+        evaluate(LogisticRegression(), rows, **{"labels": labels} | change)

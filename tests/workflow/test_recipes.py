@@ -1,0 +1,139 @@
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+
+import fastlbp
+from benchmarks.recipe_accuracy import measure
+from fastlbp.estimators import photographs
+from fastlbp.workflow.recipes import RECIPES
+from tests.workflow.eyes import eye, eyes, scores, small_recipe, trained
+
+every_recipe = pytest.mark.parametrize("name", RECIPES)
+
+
+@every_recipe
+def test_a_recipe_tells_ill_eyes_from_healthy_ones(name):
+    result = fastlbp.evaluate(small_recipe(name), *eyes(40), folds=4)
+    # Lesions lie at random places, which bands compared pixel by pixel hardly see.
+    assert result.auc > (0.5 if name == "wavelet-ssim" else 0.85)
+
+
+@every_recipe
+def test_shuffled_labels_score_at_chance(name):
+    """Each patient is there twice, so a leak of any kind would lift the AUC to near 1."""
+    images, labels = eyes(40)
+    again = [np.roll(image, 1, axis=1) for image in images]
+    model = small_recipe(name)
+    rows, areas = model[0].transform(images + again), []
+    for seed in range(6):
+        shuffled = np.tile(np.random.default_rng(seed).permutation(labels), 2)
+        result = fastlbp.evaluate(model[1:], rows, shuffled, groups=[*range(40)] * 2, folds=4)
+        areas.append(result.auc)
+    assert np.mean(areas) == pytest.approx(0.5, abs=0.14)  # Three standard errors.
+
+
+@every_recipe
+def test_bgr_is_refused(name):
+    model, image = trained(name), eye(100)
+    with pytest.raises(ValueError, match=r"BGR.*image\[..., ::-1\]"):
+        model.predict([image, image[..., ::-1]])
+    unchecked = pickle.loads(pickle.dumps(model)).set_params(colors__enabled=False)
+    assert len(unchecked.predict([image[..., ::-1]])) == 1
+
+
+def test_a_model_trained_on_bgr_takes_bgr_and_refuses_rgb():
+    images, labels = eyes(8)
+    model = small_recipe("hlbp-svm").fit([image[..., ::-1] for image in images], labels)
+    assert len(model.predict([eye(100)[..., ::-1]])) == 1
+    with pytest.raises(ValueError, match="in reverse"):
+        model.predict([eye(100)])
+
+
+def test_grey_is_refused_only_where_colour_is_used():
+    gray = fastlbp.to_gray(eye(100))
+    assert len(trained("hlbp-svm").predict([gray])) == 1
+    with pytest.raises(ValueError, match="grey"):
+        trained("bow-svm").predict([gray])
+
+
+@every_recipe
+def test_every_copy_of_a_photograph_gets_the_same_scores(name, tmp_path):
+    model, image = trained(name), eye(101, True)
+    Image.fromarray(image).save(tmp_path / "eye.png")
+    copies = [
+        tmp_path / "eye.png",
+        Image.fromarray(image),
+        image / 255,
+        image.astype(np.uint16) * 257,
+        np.ascontiguousarray(image[..., ::-1])[..., ::-1],
+    ]
+    for score in scores(model, copies):
+        np.testing.assert_allclose(score, scores(model, [image])[0], atol=1e-5)
+
+
+@every_recipe
+def test_a_larger_copy_keeps_its_label(name):
+    model, (images, _) = trained(name), eyes(16)
+    larger = [Image.fromarray(image).resize((256, 224), Image.NEAREST) for image in images]
+    assert np.mean(model.predict(larger) == model.predict(images)) >= 0.8
+
+
+@every_recipe
+def test_a_recipe_is_a_scikit_learn_pipeline(name):
+    fresh = clone(trained(name))
+    assert isinstance(fresh, Pipeline)
+    with pytest.raises(NotFittedError):
+        fresh.predict([eye(0)])
+    fastlbp.set_num_threads(3)
+    images = eyes(4, 100)[0]
+    np.testing.assert_array_equal(
+        scores(fresh.fit(*eyes(16)), images), scores(trained(name), images)
+    )
+
+
+def test_a_long_batch_is_predicted_in_blocks(monkeypatch):
+    model, images = trained("hlbp-svm"), eyes(7, 100)[0]
+    expected = model.decision_function(images)
+    monkeypatch.setattr(photographs, "_BLOCK_ROWS", 3)
+    np.testing.assert_allclose(model.decision_function(iter(images)), expected)
+
+
+@pytest.mark.parametrize(
+    ("features", "columns"),
+    [("color", 6), ("lbp", 8), (("hog", "color"), 14), (("lbp", "hog"), 16)],
+)
+def test_the_bags_features_alone_or_together(features, columns):
+    images, labels = eyes(8)
+    model = small_recipe("bow-svm", features=features, kernel="rbf").fit(images, labels)
+    assert model[:3].transform(images).shape == (8, columns)
+
+
+def test_wavelet_ssim_keeps_no_brightness():
+    """Detail bands have a mean near 0, where the photograph's is near 128."""
+    assert np.abs(trained("wavelet-ssim")[-1].examples_.mean(axis=1, dtype=float)).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("svm", {}, "must be one of 'fundus'"),
+        ("hlbp-svm", {"sigma": 1}, "no option 'sigma'; it has size"),
+        ("hlbp-svm", {"size": 10**6}, "size must be from 32 to 4096"),
+        ("hlbp-svm", {"kernel": "poly"}, "kernel must be one of"),
+        ("bow-svm", {"features": ["sift"]}, "each of features"),
+        ("wavelet-ssim", {"metric": "l2"}, "metric must be one of"),
+    ],
+)
+def test_a_bad_option_is_named(name, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        fastlbp.recipe(name, **options).fit(*eyes(4))
+
+
+@pytest.mark.parametrize("name", ["hlbp-svm", "bow-svm"])
+def test_a_rare_disease_is_not_ignored_on_real_photographs(name):
+    assert measure(fastlbp.recipe(name), "odir-brvo").balanced_accuracy >= 0.6
