@@ -2,6 +2,9 @@
 
 import os
 
+import benchmarks.blas  # noqa: F401
+
+# isort: split
 import cv2
 import pytest
 import threadpoolctl
@@ -16,6 +19,7 @@ def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="every row, not only the quick ones")
     parser.addoption("--rows", default="", help="only rows that hold all these ;-separated texts")
     parser.addoption("--threads", type=int, default=os.cpu_count(), help="threads for both sides")
+    parser.addoption("--one-core", action="store_true", help="time ours on one thread as well")
 
 
 def pytest_generate_tests(metafunc):
@@ -26,7 +30,7 @@ def pytest_generate_tests(metafunc):
         if (row.quick or option.full) and all(text in str(row) for text in option.rows.split(";"))
     ]
     metafunc.parametrize("comparison", rows, ids=str, scope="module")
-    metafunc.parametrize("side", ["ours", "theirs"])
+    metafunc.parametrize("side", ["ours", "theirs"] + ["one core"] * option.one_core)
 
 
 @pytest.fixture(scope="module")
@@ -34,8 +38,8 @@ def contest(comparison, request):
     threads = request.config.option.threads
     fastlbp.set_num_threads(threads)
     cv2.setNumThreads(threads)
-    contest = comparison.prepare()
     with threadpoolctl.threadpool_limits(threads):
+        contest = comparison.prepare()
         contest.check(contest.ours(), contest.theirs())
         yield contest
 
@@ -50,7 +54,8 @@ def _record(benchmark, comparison, side):
 @pytest.hookimpl(wrapper=True)
 def pytest_terminal_summary(terminalreporter):
     yield
-    timed = [(m["theirs"] / m["ours"], row, m) for row, m in _medians.items() if len(m) == 2]
+    both = {row: m for row, m in _medians.items() if {"ours", "theirs"} <= m.keys()}
+    timed = [(m["theirs"] / m["ours"], row, m) for row, m in both.items()]
     terminalreporter.section("the peer's median time over ours, worst first")
     terminalreporter.line(f"{'ratio':>8} {'target':>7}   {'ours ms':>10} {'peer ms':>10}")
     for ratio, row, median in sorted(timed, key=lambda each: each[0]):

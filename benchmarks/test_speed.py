@@ -1,8 +1,13 @@
 import time
 
+import fastlbp
 
-def test_speed(benchmark, comparison, side, contest):
+
+def test_speed(benchmark, comparison, side, contest, monkeypatch):
     benchmark.group = str(comparison)
-    benchmark.extra_info.update(side=side, target=comparison.target)
+    benchmark.extra_info.update(side=side, target=comparison.target, quick=comparison.quick)
+    if side == "one core":
+        fastlbp.set_num_threads(1)
+        monkeypatch.setenv("OMP_NUM_THREADS", "1")  # for commands, which run in a child
     time.sleep(0.15)  # OpenMP and BLAS threads spin for a while after the other side's call.
-    benchmark(getattr(contest, side))
+    benchmark(contest.theirs if side == "theirs" else contest.ours)

@@ -1,0 +1,34 @@
+site_name: fastlbp
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - descriptors.md
+  - lbp.md
+  - texture-pyramid.md
+  - batches.md
+  - clustering.md
+  - drop-ins.md
+  - workflow.md
+  - segmentation.md
+  - papers.md
+  - files.md
+  - performance.md
+  - architecture.md
+  - api.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_options:
+              warn_missing_types: false
+            heading_level: 3
+            show_root_heading: true
+            show_source: false
