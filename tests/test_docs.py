@@ -10,7 +10,9 @@ import pytest
 import skimage.data
 from PIL import Image
 
+import fastlbp
 from fastlbp.cli.main import main
+from fastlbp.features import descriptors
 from tests.synthetic_fundus import synthetic_eye
 
 ROOT = Path(__file__).parent.parent
@@ -26,6 +28,13 @@ def pictures():
         sick = synthetic_eye(seed=12 + n, exudates=8, hemorrhages=12, cup=0.7)
         made[f"photos/disease/{n:02}.jpg"] = sick.image
     return made
+
+
+@pytest.fixture(autouse=True)
+def _undo_what_examples_declare_and_patch(monkeypatch):
+    monkeypatch.setattr(descriptors, "_declared", descriptors.all_descriptors())
+    yield
+    fastlbp.compat.unpatch()
 
 
 def run_commands(block):
