@@ -27,7 +27,7 @@ from fastlbp._runtime.simd import (
 # arctan(t) / t as a polynomial in t^2, within 1.2e-5 radians from -1 to 1.
 _ARCTAN = (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351)
 _DOUBT = 2e-5
-WIDE_LANES = 32
+_WIDE_LANES = 32
 _DOUBTFUL = -1
 _LAST_BITS = 1e-13  # degrees
 # Adding this and taking it away again rounds a float32 to a whole number.
@@ -59,8 +59,7 @@ def _nearest_edge(angle: Any, bins: int) -> Any:
     degrees = angle * (180 / math.pi)
     degrees = where(degrees < 0, degrees + 180, where(degrees < 180, degrees, 0))
     nearest = convert(multiply_add(degrees, bins / 180, 0.5), np.int32)
-    edge = convert(nearest, np.float32) * np.float32(180 / bins)
-    return nearest, degrees - convert(edge, np.float64)
+    return nearest, degrees - convert(nearest, np.float64) * (180 / bins)
 
 
 @inline
@@ -105,20 +104,38 @@ def _exact_bins(
     return where(past < 0, nearest - 1, nearest), met
 
 
+@inline
+def _bin_of(degrees: int, bins: int) -> int:
+    edge = degrees * bins // 180
+    return edge - (edge * (180 / bins) > degrees)
+
+
+@inline
+def _settle_eighths(found: Any, down: Any, right: Any, eighths: tuple[int, int, int]) -> Any:
+    """Put in the bins of exactly 45, 90 and 135 degrees, which are edges if bins are even."""
+    found = where(down == right, eighths[0], found)
+    return where(right == 0, eighths[1], where(down == -right, eighths[2], found))
+
+
 @stage
 def find_bins(
-    downs: Array, rights: Array, size: int, bins: int, angles: Array, known: int, met: int, out: Array
-) -> int:
-    """Write the bins of ``size`` gradients, rounded up to ``WIDE_LANES``; see ``_exact_bins``."""
-    signs = splat(np.int32(0), WIDE_LANES)
-    for i in range(0, size, WIDE_LANES):
-        found = _rough_bins(load(downs, i, WIDE_LANES), load(rights, i, WIDE_LANES), bins)
+    downs: Array, rights: Array, size: int, bins: int, angles: Array, known: int, met: int,
+    out: Array,
+) -> int:  # fmt: skip
+    """Write the bins of ``size`` gradients, rounded up to 32; see ``_exact_bins``."""
+    signs = splat(np.int32(0), _WIDE_LANES)
+    eighths = _bin_of(45, bins), _bin_of(90, bins), _bin_of(135, bins)
+    for i in range(0, size, _WIDE_LANES):
+        down, right = load(downs, i, _WIDE_LANES), load(rights, i, _WIDE_LANES)
+        found = _rough_bins(down, right, bins)
+        if bins % 2 == 0:
+            found = _settle_eighths(found, down, right, eighths)
         store(out, i, found)
         signs |= found
     for i in range(0, size if bitmask(signs < 0) else 0, LANES):
         rough = load(out, i, LANES)
         if bitmask(rough < 0):
-            down, right = load(downs, i, LANES), load(rights, i, LANES)
-            exact, met = _exact_bins(down, right, rough < 0, bins, angles, known, met)
+            y, x = load(downs, i, LANES), load(rights, i, LANES)
+            exact, met = _exact_bins(y, x, rough < 0, bins, angles, known, met)
             store(out, i, where(rough < 0, exact, rough))
     return met

@@ -14,6 +14,8 @@ from fastlbp._runtime.simd import (
     iota,
     lane,
     load,
+    maximum,
+    minimum,
     part,
     popcount,
     store,
@@ -35,6 +37,11 @@ def lowest_bit(bits: Any) -> Any:
 
 
 @inline
+def _item(pixels: Array, at: int) -> Any:
+    return lane(load(pixels, at, 1), 0)
+
+
+@inline
 def _keep(pixels: Any, planes: Array, at: int, wild: Any) -> Any:
     values = convert(pixels, planes)
     store(planes, at, values)
@@ -45,12 +52,13 @@ def _keep(pixels: Any, planes: Array, at: int, wild: Any) -> Any:
 
 @inline
 def load_row(
-    pixels: Array, first: int, width: int, bands: int, is_bgr: bool, planes: Array, at: int, pitch: int
+    pixels: Array, first: int, is_bgr: bool, planes: Array, at: int, pitch: int
 ) -> bool:
-    """Copy a row to planes ``pitch`` apart; say whether it holds NaN or too large a value.
+    """Copy the row at flat ``first`` to planes ``pitch`` apart; say if it holds a wild value.
 
     Each plane is mirrored by a pixel, which makes the gradients across the border zero.
     """
+    _, _, width, bands = pixels.shape
     wild = iota(np.int32, LANES) < 0
     start, step = (at + (bands - 1) * pitch, -pitch) if is_bgr else (at, pitch)
     if width >= LANES and bands == 1:
@@ -67,14 +75,14 @@ def load_row(
     else:
         for band in range(bands):
             for x in range(width):
-                value = pixels[first + x * bands + band]
+                value = _item(pixels, first + x * bands + band)
                 planes[start + band * step + x] = value
                 if not abs(value) <= LARGEST_PIXEL:
                     return True
     for band in range(bands):
         plane = start + band * step
-        planes[plane - 1] = pixels[first + min(1, width - 1) * bands + band]
-        planes[plane + width] = pixels[first + max(width - 2, 0) * bands + band]
+        planes[plane - 1] = _item(pixels, first + min(1, width - 1) * bands + band)
+        planes[plane + width] = _item(pixels, first + max(width - 2, 0) * bands + band)
     return bitmask(wild) != 0
 
 
@@ -90,9 +98,10 @@ def _longer(best: Any, rival: Any, trusted: float) -> Any:
     """Return the longer gradient by its square, and where ``hypot`` might say otherwise."""
     a, b, c, d = best[0] * best[0], best[1] * best[1], rival[0] * rival[0], rival[1] * rival[1]
     square, gain = a + b, (c + d) - (a + b)
-    rounding = 6e-7 if isinstance(lane(a, 0), np.float32) else 1e-15
+    rounding = 6e-7 if isinstance(lane(a, 0), np.float32) else 2e-15
     close = (absolute(gain) <= square * rounding) & (square >= trusted)
     unsettled = close & ((a != c) | (b != d)) & ((a != d) | (b != c))
+    unsettled &= maximum(minimum(a, b), minimum(c, d)) > 0  # Along an axis, both are exact.
     return (where(gain > 0, rival[0], best[0]), where(gain > 0, rival[1], best[1])), unsettled
 
 

@@ -1,16 +1,40 @@
 """Histograms of oriented gradients."""
 
+import functools
+
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.options import one_of, whole_number
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.hog_engine import NORMS, Layout, describe
+from fastlbp.features.hog_engine import MOST_ORIENTATIONS, NORMS, Layout, describe
 from fastlbp.features.inputs import ImageLike, as_image
+
+# Each cell stands in block^2 blocks, so the features grow much faster than the image.
+MOST_BLOCK = 64
+
+
+@functools.lru_cache(64, typed=True)
+def _layout(orientations: int, cell: int, block: int, norm: str) -> Layout:
+    bins = whole_number("orientations", orientations, 1, MOST_ORIENTATIONS)
+    cell, block = whole_number("cell", cell, 1), whole_number("block", block, 1, MOST_BLOCK)
+    return Layout(bins, cell, cell, block, block, NORMS[one_of("norm", norm, NORMS)], False)
+
+
+def _checked(
+    image: ImageLike, orientations: int, cell: int, block: int, norm: str
+) -> tuple[Array, Layout]:
+    try:
+        layout = _layout(orientations, cell, block, norm)
+    except TypeError:  # Without the cache, a list too gets an error that names the option.
+        layout = _layout.__wrapped__(orientations, cell, block, norm)
+    return as_image(image, layout.cell_height * layout.block_height, "hog with these options"), layout
 
 
 def _columns(
     shape: tuple[int, ...], *, orientations: int, cell: int, block: int, norm: str
 ) -> list[str]:
+    _layout.__wrapped__(orientations, cell, block, norm)
     rows, cols = (side // cell - block + 1 for side in shape[:2])
     return [
         f"hog_{r}_{c}_{v}"
@@ -20,33 +44,56 @@ def _columns(
     ]
 
 
+def _batch(stack: Array, *, orientations: int, cell: int, block: int, norm: str) -> Array:
+    first, layout = _checked(stack[0], orientations, cell, block, norm)
+    if first.shape != stack.shape[1:]:
+        stack = np.array([as_image(image) for image in stack])
+    bands = stack if stack.ndim == 4 else stack[..., None]
+    return describe(bands, layout, np.float32).reshape(len(stack), -1)
+
+
 def hog_blocks(
     image: ImageLike, *, orientations: int = 9, cell: int = 8, block: int = 2, norm: str = "L2-Hys"
 ) -> Array:
     """Return ``hog``'s values as (rows, cols, values): one local descriptor a block."""
-    pixels = as_image(image, cell * block, "hog")
-    layout = Layout(orientations, cell, cell, block, block, NORMS[norm], orientations > 9)
-    blocks = describe(np.atleast_3d(pixels)[None], layout, np.float32)
-    return blocks.reshape(layout.blocks(*pixels.shape[:2]))
+    pixels, layout = _checked(image, orientations, cell, block, norm)
+    stack = pixels[None] if pixels.ndim == 3 else pixels[None, :, :, None]
+    return describe(stack, layout, np.float32)[0]
 
 
-@descriptor(transformer="HOG", columns=_columns)
+@descriptor(transformer="HOG", columns=_columns, batch=_batch)
 def hog(
     image: ImageLike, *, orientations: int = 9, cell: int = 8, block: int = 2, norm: str = "L2-Hys"
 ) -> Array:
-    """Compute Dalal and Triggs' histograms of oriented gradients.
+    """Compute histograms of oriented gradients [1]_, with scikit-image's arithmetic.
 
     Parameters
     ----------
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
-        In colour, each pixel takes the channel with the longest gradient.
+        In colour, each pixel takes the channel with the longest gradient. Each side needs
+        ``cell * block`` pixels.
     orientations : int
-        The number of bins from 0 to 180 degrees.
+        The number of bins from 0 to 180 degrees, up to 360.
     cell : int
         The side of a cell, in pixels.
     block : int
-        The side of a block, in cells.
+        The side of a block, in cells, up to 64. Blocks start at every cell.
     norm : str
         How each block is normalised: "L1", "L1-sqrt", "L2" or "L2-Hys".
+
+    Returns
+    -------
+    float32 array of shape (rows * cols * block * block * orientations,)
+        There are ``H // cell - block + 1`` rows of ``W // cell - block + 1`` blocks.
+
+    References
+    ----------
+    .. [1] N. Dalal and B. Triggs, "Histograms of Oriented Gradients for Human Detection", 2005.
+
+    Examples
+    --------
+    >>> from skimage.data import astronaut
+    >>> fastlbp.hog(astronaut()[:128, :64]).shape
+    (3780,)
     """
     return hog_blocks(image, orientations=orientations, cell=cell, block=block, norm=norm).ravel()

@@ -4,6 +4,7 @@ from . import clustering
 from .color import color_moments
 from .gray import to_gray
 from .hlbp import hlbp, hlbp_maps, max_pool, square_codes
+from .hog import hog
 from .lbp import lbp_codes, lbp_histogram
 from .resize import resize
 from .wavelets import wavelet_energies
@@ -13,6 +14,7 @@ __all__ = [
     "color_moments",
     "hlbp",
     "hlbp_maps",
+    "hog",
     "lbp_codes",
     "lbp_histogram",
     "max_pool",

@@ -25,7 +25,7 @@ def hog_cells(image: NDArray[Any], *, orientations: int = 9, cell: int = 8) -> N
     rows, cols = image.shape[0] // cell, image.shape[1] // cell
     down, right = (each[: rows * cell, : cols * cell] for each in gradients(image))
     length, angle = np.hypot(down, right), np.rad2deg(np.arctan2(down, right)) % 180
-    edges = np.float32(180 / orientations) * np.arange(orientations + 1, dtype=np.float32)
+    edges = 180 / orientations * np.arange(orientations + 1)
     votes = [length * (low <= angle) * (angle < high) for low, high in itertools.pairwise(edges)]
     return np.asarray(np.stack(votes, -1).reshape(rows, cell, cols, cell, -1).mean(axis=(1, 3)))
 
