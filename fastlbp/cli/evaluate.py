@@ -4,7 +4,7 @@ The folds keep each patient, and copies of one file, on one side. Each figure co
 interval.
 
   fastlbp evaluate photos --report report.html
-  fastlbp evaluate labels.csv --recipe hlbp-svm --set kernel=rbf --classes brvo normal
+  fastlbp evaluate labels.csv --recipe hlbp-svm --set kernel=linear --classes brvo normal
 """
 
 import argparse

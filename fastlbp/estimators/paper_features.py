@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
 import pywt
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -39,8 +38,12 @@ def one_size(image: Array, size: int, field: bool) -> tuple[Array, Array | None]
 def equalized(image: Array, size: int, field: bool) -> Array:
     """Return the grey image at one size, with the histogram of its field made flat."""
     pixels, inside = one_size(image, size, field)
+    gray = to_gray(pixels)
     mask = None if inside is None else PIL.Image.fromarray(inside.view(np.uint8))
-    return np.asarray(PIL.ImageOps.equalize(PIL.Image.fromarray(to_gray(pixels)), mask))
+    # Pillow counts, and bytes look up, several times as fast as NumPy does.
+    shares = np.cumsum(PIL.Image.fromarray(gray).histogram(mask))
+    table = np.rint(shares * (255 / shares[-1])).astype(np.uint8)
+    return np.frombuffer(gray.tobytes().translate(table.tobytes()), np.uint8).reshape(gray.shape)
 
 
 class HLBPFeatures(ImageFeatures):

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.options import positive_number
 
 
 class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -42,3 +43,31 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _rows(self, X: ArrayLike, *, reset: bool) -> Array:
         rows: Array = validate_data(self, X, dtype=np.float64, reset=reset)
         return np.copysign(np.sqrt(np.abs(rows)), rows) if self.root else rows
+
+
+class Decorrelator(TransformerMixin, BaseEstimator):
+    """Turn scaled features to their principal axes, and give each axis about the same spread.
+
+    Features that all rise and fall together otherwise leave a distance one thing to measure.
+
+    Parameters
+    ----------
+    floor : float
+        Added to each axis's variance, so that those which hold only noise stay small.
+    """
+
+    def __init__(self, *, floor: float = 0.01) -> None:
+        self.floor = floor
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Learn the axes of (N, features) rows with mean 0 and deviation 1."""
+        rows = validate_data(self, X, dtype=np.float64)
+        variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
+        self.axes_ = axes / np.sqrt(np.abs(variances) + positive_number("floor", self.floor))
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the rows' places along the axes."""
+        check_is_fitted(self)
+        rows: Array = validate_data(self, X, dtype=np.float64, reset=False)
+        return rows @ self.axes_

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of
+from fastlbp._runtime.pool import run_each
 from fastlbp.estimators.folds import deal_folds
 
 # Both are for kernels divided by the number of features. A tie goes to the earlier value.
@@ -59,13 +60,12 @@ class TunedSVM(ClassifierMixin, BaseEstimator):
         tuning = np.flatnonzero(fold_of < 2)[:_MOST_ROWS_IN_A_MATRIX]
         sample = rows[tuning]
         pairs = self._pairs(sample, sample)
-        with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            self.cost_, self.gamma_ = self._tune(pairs, labels[tuning], fold_of[tuning] == 0)
-            if parts == 1:
-                machine = _machine(self.cost_).fit(self._kernel(pairs, self.gamma_), labels)
-            else:
-                machine = _machine(self.cost_, self.kernel, gamma=self.gamma_)
-                machine.fit(rows * self.gamma_**0.5 if self.kernel == "linear" else rows, labels)
+        self.cost_, self.gamma_ = self._tune(pairs, labels[tuning], fold_of[tuning] == 0)
+        if parts == 1:
+            machine = _fit(self._kernel(pairs, self.gamma_), labels, self.cost_)
+        else:
+            scaled = rows * self.gamma_**0.5 if self.kernel == "linear" else rows
+            machine = _fit(scaled, labels, self.cost_, self.kernel, gamma=self.gamma_)
 
         self.support_vectors_ = rows[machine.support_]
         self.support_counts_ = machine.n_support_
@@ -101,26 +101,34 @@ class TunedSVM(ClassifierMixin, BaseEstimator):
 
     def _tune(self, pairs: Array, labels: Array, in_first: Array) -> tuple[float, float]:
         gammas = [gamma / self.n_features_in_ for gamma in GAMMAS[self.kernel]]
-        merit = {(cost, gamma): 0.0 for gamma in gammas for cost in COSTS}
-        for train, test in (in_first, ~in_first), (~in_first, in_first):
-            known, truth = np.unique(labels[train]), labels[test]
+        choices = [(cost, gamma) for gamma in gammas for cost in COSTS]
+
+        def merits(train: Array) -> Array:
+            """Return each choice's sum of recalls on the other half."""
+            known, truth, sums = np.unique(labels[train]), labels[~train], []
             if len(known) < 2 or not len(truth):
-                continue
+                return np.zeros(len(choices))
             weights = 1 / np.bincount(truth)[truth]
-            inner, outer = pairs[np.ix_(train, train)], pairs[np.ix_(test, train)]
+            inner, outer = (pairs[side].compress(train, axis=1) for side in (train, ~train))
             for gamma in gammas:
                 seen, unseen = self._kernel(inner, gamma), self._kernel(outer, gamma)
                 for cost in COSTS:
-                    machine = _machine(cost).fit(seen, labels[train])
+                    machine = _fit(seen, labels[train], cost)
                     scores = _class_scores(
                         unseen[:, machine.support_], machine.n_support_, *_coefficients(machine)
                     )
-                    merit[cost, gamma] += weights[known[scores.argmax(axis=1)] == truth].sum()
-        return max(merit, key=lambda choice: round(merit[choice], 9))
+                    sums.append(weights[known[scores.argmax(axis=1)] == truth].sum())
+            return np.array(sums)
+
+        return choices[np.add(*run_each(merits, [in_first, ~in_first])).round(9).argmax()]
 
 
-def _machine(cost: float, kernel: str = "precomputed", **options: Any) -> SVC:
-    return SVC(C=cost, kernel=kernel, class_weight="balanced", random_state=0, **options)
+def _fit(rows: Array, labels: Array, cost: float, kernel: str = "precomputed", **more: Any) -> SVC:
+    # This equals class_weight="balanced", whose checks take longer than a small libsvm run.
+    counts = np.bincount(labels)
+    weights = len(labels) / np.count_nonzero(counts) / counts[labels]
+    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        return SVC(C=cost, kernel=kernel, random_state=0, **more).fit(rows, labels, weights)
 
 
 def _coefficients(machine: SVC) -> tuple[Array, Array]:

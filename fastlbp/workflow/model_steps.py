@@ -24,7 +24,7 @@ _STEPS = {
     "fastlbp.estimators.photographs": "ColorCheck ImagePipeline",
     "fastlbp.estimators.pnn": "PNNClassifier",
     "fastlbp.estimators.pyramid_features": "FundusFeatures TextureFeatures",
-    "fastlbp.estimators.scaling": "Scaler",
+    "fastlbp.estimators.scaling": "Decorrelator Scaler",
     "fastlbp.estimators.similarity": "MostSimilar",
     "fastlbp.estimators.svm": "TunedSVM",
     # Only those whose whole state is public, and is read by NumPy alone.

@@ -17,7 +17,7 @@ from fastlbp.estimators.paper_features import (
 )
 from fastlbp.estimators.photographs import image_pipeline
 from fastlbp.estimators.pnn import PNNClassifier
-from fastlbp.estimators.scaling import Scaler
+from fastlbp.estimators.scaling import Decorrelator, Scaler
 from fastlbp.estimators.similarity import MostSimilar
 from fastlbp.estimators.svm import TunedSVM
 from fastlbp.workflow.pyramid_recipes import fundus_recipe, texture_recipe
@@ -29,7 +29,7 @@ def hlbp_svm(
     field: bool = True,
     pool: int = 4,
     levels: int = 2,
-    kernel: Literal["linear", "rbf"] = "linear",
+    kernel: Literal["linear", "rbf"] = "rbf",
     random_state: int = 0,
 ) -> Pipeline:
     """Chen et al. (2014): hierarchical LBP, then an SVM.
@@ -83,7 +83,7 @@ def bow_svm(
     return image_pipeline(
         CellFeatures(size=size, field=field, parts=parts, cell=cell),
         ("words", WordFrequencies(n_words, random_state=random_state)),
-        ("scale", Scaler()),
+        ("scale", Scaler(root=True)),
         ("classifier", TunedSVM(kernel, random_state=random_state)),
         uses_color="color" in parts,
     )
@@ -95,7 +95,7 @@ def wavelet_pnn(
     field: bool = True,
     wavelets: Sequence[str] = PAPER_WAVELETS,
     sigma: float | Literal["auto"] = "auto",
-    normalize: bool = False,
+    normalize: bool = True,
 ) -> Pipeline:
     """Mathew and Jeevan: histogram equalisation, wavelet averages and energies, then a PNN.
 
@@ -106,11 +106,12 @@ def wavelet_pnn(
     wavelets : sequence of str
         As for ``wavelet_energies``.
     sigma, normalize
-        As for ``PNNClassifier``.
+        As for ``PNNClassifier``. Normalised rows are the paper's dot-product form.
     """
     return image_pipeline(
         WaveletFeatures(size=size, field=field, wavelets=wavelets),
-        ("scale", Scaler()),
+        ("scale", Scaler(root=True)),
+        ("decorrelate", Decorrelator()),
         ("classifier", PNNClassifier(sigma, normalize=normalize)),
     )
 
@@ -166,7 +167,7 @@ def recipe(name: str, **options: Any) -> Pipeline:
     --------
     >>> import skimage.data
     >>> brick, grass = (np.split(f()[:64], 8, 1) for f in (skimage.data.brick, skimage.data.grass))
-    >>> model = fastlbp.recipe("hlbp-svm", size=64, kernel="rbf")
+    >>> model = fastlbp.recipe("hlbp-svm", size=64, kernel="linear")
     >>> model = model.fit(brick[1:] + grass[1:], 7 * ["brick"] + 7 * ["grass"])
     >>> model.predict([brick[0], grass[0]]).tolist()
     ['brick', 'grass']

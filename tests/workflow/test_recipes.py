@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
+from skimage.exposure import equalize_hist
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
@@ -10,6 +11,7 @@ from sklearn.pipeline import Pipeline
 import fastlbp
 from benchmarks.recipe_accuracy import measure
 from fastlbp.estimators import photographs
+from fastlbp.estimators.paper_features import equalized
 from fastlbp.workflow.recipes import RECIPES
 from tests.workflow.eyes import eye, eyes, scores, small_recipe, trained
 
@@ -111,6 +113,12 @@ def test_the_bags_features_alone_or_together(features, columns):
     images, labels = eyes(8)
     model = small_recipe("bow-svm", features=features, kernel="rbf").fit(images, labels)
     assert model[:3].transform(images).shape == (8, columns)
+
+
+def test_equalisation_is_scikit_images_within_the_field():
+    image, inside = fastlbp.fundus.standardize(eye(0), 96)
+    expected = 255 * equalize_hist(fastlbp.to_gray(image), mask=inside)
+    np.testing.assert_allclose(equalized(eye(0), 96, True)[inside], expected[inside], atol=0.501)
 
 
 def test_wavelet_ssim_keeps_no_brightness():
