@@ -10,10 +10,10 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.features.inputs import ImageLike
 from fastlbp.fundus import disc_position, disc_rim
 from fastlbp.fundus.disc_position import disc_scores, locate_disc, thumbnail
-from fastlbp.fundus.disc_rim import ANGLES, Rim, trace_rim
+from fastlbp.fundus.disc_rim import Rim, trace_rim
 from fastlbp.fundus.field import Square, to_square
 
-__all__ = ["OpticDisc", "disc_in", "find_optic_disc", "find_rim", "locate_disc", "rim_mask"]
+__all__ = ["OpticDisc", "find_optic_disc", "find_rim", "locate_disc"]
 
 _CANDIDATES = 3
 _RIVAL = 0.25  # of the best score: a place that scores less is not traced
@@ -64,7 +64,7 @@ def find_optic_disc(image: ImageLike) -> OpticDisc:
     (1411, 1411) True False
     """
     square = to_square(image, disc_rim.SIDE)
-    return disc_in(square, find_rim(square.image, square.mask))
+    return _in_source(square, find_rim(square.image, square.mask))
 
 
 def find_rim(image: Array, mask: Array) -> Rim:
@@ -84,9 +84,9 @@ def find_rim(image: Array, mask: Array) -> Rim:
     return max(rims, key=lambda pair: pair[0])[1]
 
 
-def disc_in(square: Square, rim: Rim) -> OpticDisc:
+def _in_source(square: Square, rim: Rim) -> OpticDisc:
     """Bring a rim back to the pixels of the photograph."""
-    points = square.to_source(_points(rim, len(square.mask)))
+    points = square.to_source(rim.points(len(square.mask)))
     # The centroid of the curve's area, from the triangles between neighbouring points.
     following = np.roll(points, 1, axis=1)
     areas = (points[0] * following[1] - points[1] * following[0]) / 2
@@ -95,17 +95,6 @@ def disc_in(square: Square, rim: Rim) -> OpticDisc:
     top, bottom = max(int(points[0].min()), 0), max(int(points[0].max()) + 1, 0)
     fill_outside(square.field_spans()[top:bottom], 1, mask[top:bottom].view(np.uint8))
     return OpticDisc(float(row), float(col), float(np.sqrt(abs(areas.sum()) / np.pi)), mask)
-
-
-def rim_mask(rim: Rim, size: int) -> Array:
-    """Return the inside of a rim in a standardized image of any size."""
-    return _fill(_points(rim, size), (size, size))
-
-
-def _points(rim: Rim, size: int) -> Array:
-    """Return (2, N) points in a square of any size, where pixel 0 covers 0 to 1."""
-    points = rim.row + rim.radii * np.sin(ANGLES), rim.col + rim.radii * np.cos(ANGLES)
-    return (np.array(points) + 0.5) * (size / disc_rim.SIDE)
 
 
 def _fill(points: Array, shape: tuple[int, ...]) -> Array:

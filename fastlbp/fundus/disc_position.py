@@ -9,12 +9,14 @@ import numpy as np
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.resize import resize
 from fastlbp.fundus.planes import (
+    RED_GREEN,
     closing,
     color_planes,
     dilate,
     erode,
     mean,
     opening,
+    shrink_field,
     weighted_mean,
 )
 
@@ -33,10 +35,9 @@ def locate_disc(image: Array, mask: Array) -> tuple[float, float]:
 
 def thumbnail(image: Array, mask: Array) -> tuple[Array, Array, Array]:
     """Return the red, the green and the field of a standardized image, ``SIDE`` pixels wide."""
-    inside = resize(mask.view(np.uint8) * np.uint8(255), (SIDE, SIDE)) == 255
-    inside[[0, -1]] = inside[:, [0, -1]] = False
-    red, green, _ = color_planes(resize(image, (SIDE, SIDE)), inside)
-    return red, green, inside.astype(np.float32)
+    inside = shrink_field(mask, SIDE)
+    red, green = color_planes(resize(image, (SIDE, SIDE)), inside, RED_GREEN)
+    return red, green, inside
 
 
 def disc_scores(red: Array, green: Array, inside: Array) -> Array:

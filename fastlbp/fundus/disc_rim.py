@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.fundus.planes import closing, color_planes, erode, mean, weighted_mean
+from fastlbp.fundus.planes import RED_GREEN, closing, color_planes, erode, mean, weighted_mean
 
 SIDE = 512  # All lengths here are pixels of a field this wide.
 ANGLES = np.arange(64) * (2 * np.pi / 64)
@@ -32,6 +32,18 @@ class Rim(NamedTuple):
     radii: Array
     clarity: float
 
+    def points(self, size: int) -> Array:
+        """Return the curve as (2, N) points in a square of any size; pixel 0 covers 0 to 1."""
+        points = self.row + self.radii * _DOWN, self.col + self.radii * _RIGHT
+        return (np.array(points) + 0.5) * (size / SIDE)
+
+    def distances(self, size: int) -> Array:
+        """Return each pixel's distance from the middle in such a square: 1 on the curve."""
+        along = (np.arange(size, dtype=np.float32) + 0.5) * (SIDE / size) - 0.5
+        down, right = along[:, None] - float(self.row), along - float(self.col)
+        turns = np.rint(np.arctan2(down, right) / float(ANGLES[1])).astype(np.intp)
+        return np.sqrt(down * down + right * right) / self.radii.astype(np.float32)[turns]
+
 
 def trace_rim(image: Array, mask: Array, row: int, col: int) -> Rim:
     """Find the oval near (row, col) on which the light falls outwards most, then bend it."""
@@ -55,7 +67,7 @@ def _crop(array: Array, row: int, col: int) -> Array:
 def _slopes(image: Array, mask: Array) -> Array:
     """Return (2, pixels) gradients without the vessels, scaled so that cubes saturate at 1."""
     inside = erode(mask, 5)
-    red, green, _ = color_planes(image, inside)
+    red, green = color_planes(image, inside, RED_GREEN)
     red, green = (mean(weighted_mean(closing(each, 13), inside, 3), 3) for each in (red, green))
     slopes = np.array(np.gradient(0.6 * np.log(red + 0.3) + 0.4 * np.log(green + 0.3)))
     slopes *= erode(inside, 5)

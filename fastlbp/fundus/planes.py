@@ -7,22 +7,33 @@ import numpy as np
 
 from fastlbp._kernels.windows import MAXIMUM, MEAN, MINIMUM, RUN, slide
 from fastlbp._runtime.arrays import Array, plain
+from fastlbp.features.resize import resize
+
+RED_GREEN, GREEN_BLUE = slice(0, 2), slice(1, 3)
 
 
-def color_planes(image: Array, inside: Array) -> Array:
-    """Return red, green and blue as (3, H, W), zero outside the field.
+def color_planes(image: Array, inside: Array, bands: slice) -> Array:
+    """Return some bands as (bands, H, W), zero outside the field and with a mean of 1 inside.
 
-    The mean of red and green is 1 inside it, so that neither exposure nor dtype matters.
+    After that neither exposure nor dtype matters. A grey image has three equal bands.
     """
-    bands = np.broadcast_to(np.atleast_3d(image), (*inside.shape, 3)).transpose(2, 0, 1)
+    chosen = np.broadcast_to(np.atleast_3d(image), (*inside.shape, 3)).transpose(2, 0, 1)[bands]
     if image.dtype.kind == "f":
-        bands = bands / (np.abs(image).max() or 1)
-        bands -= min(bands.min(), 0)
-    planes = bands.astype(np.float32, order="C")
+        chosen = np.ascontiguousarray(chosen)
+        chosen = chosen / (np.abs(chosen).max() or 1)
+        chosen -= min(chosen.min(), 0)
+    planes = chosen.astype(np.float32, order="C")
     planes *= inside
-    if total := planes[:2].sum(dtype=np.float64):
-        planes *= np.float32(2 * np.count_nonzero(inside) / total)
+    if total := planes.sum(dtype=np.float64):
+        planes *= np.float32(len(planes) * np.count_nonzero(inside) / total)
     return planes
+
+
+def shrink_field(mask: Array, side: int) -> Array:
+    """Return 1 where a smaller square's pixel is wholly in the field, off the frame's edge."""
+    inside = resize(mask.view(np.uint8) * np.uint8(255), (side, side)) == 255
+    inside[[0, -1]] = inside[:, [0, -1]] = False
+    return inside.astype(np.float32)
 
 
 def mean(plane: Array, rows: int, cols: int = 0) -> Array:

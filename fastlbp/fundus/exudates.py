@@ -1,0 +1,83 @@
+"""Hard exudates: first where they are, then which pixels there belong to them."""
+
+import numpy as np
+
+from fastlbp._runtime.arrays import Array, read_only
+from fastlbp._runtime.options import one_of
+from fastlbp.clustering.fuzzy import fuzzy_cmeans
+from fastlbp.clustering.kmeans import lloyd
+from fastlbp.features.inputs import ImageLike
+from fastlbp.features.resize import resize, resize_part
+from fastlbp.fundus import disc_rim
+from fastlbp.fundus.disc import find_rim
+from fastlbp.fundus.exudate_sites import find_sites
+from fastlbp.fundus.field import Square, to_square
+from fastlbp.fundus.planes import closing, mean, opening, shrink_field
+from fastlbp.fundus.relief import CELLS, SIDE, Relief, cell_peaks, flatten, spread, to_pixels
+
+METHODS = {"fcm": fuzzy_cmeans, "kmeans": lloyd}
+
+_PLAQUE = 0.7  # the contrast from which an area between exudates is solid exudate
+_TALLEST = 2
+
+
+def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
+    """Mark the hard exudates of a fundus photograph.
+
+    The background is flattened and the optic disc removed. Around sharp, yellow spots, the pixels
+    are then clustered into exudate and retina by their height. A healthy eye has no such spots,
+    or very few, so its mask is empty or nearly so.
+
+    Parameters
+    ----------
+    image : array of shape (H, W) or (H, W, 3), path or Pillow image
+        In any range of values. A blank image is an error.
+    method : {"fcm", "kmeans"}
+        Fuzzy c-means or k-means.
+
+    Returns
+    -------
+    bool array of shape (H, W)
+
+    Examples
+    --------
+    >>> import skimage.data
+    >>> mask = fastlbp.fundus.segment_exudates(skimage.data.retina())
+    >>> print(mask.shape, mask.mean() < 0.001)
+    (1411, 1411) True
+    """
+    cluster = METHODS[one_of("method", method, METHODS)]
+    square = to_square(image, SIDE)
+    halved = resize(square.image, (disc_rim.SIDE, disc_rim.SIDE))
+    from_disc = find_rim(halved, square.mask[::2, ::2]).distances(CELLS)
+    field = shrink_field(square.mask, CELLS)
+    relief = flatten(square.image, field * (from_disc > 1.05))
+    sites = find_sites(relief, field, from_disc)
+    if not sites.any():
+        return np.zeros(square.source_shape, bool)
+    places, heights = _heights(relief, sites)
+    centers = cluster(heights[:, None], [[0], [_TALLEST]]).centers
+    # With one feature, a pixel's cluster changes halfway between the centres.
+    margins = np.zeros((SIDE, SIDE), np.uint8)
+    margins.put(places, np.clip(128 + 100 * (heights - centers.mean()), 0, 255))
+    return _in_source(square, margins)
+
+
+def _heights(relief: Relief, sites: Array) -> tuple[Array, Array]:
+    """Return the flat places of the sites' pixels, and heights that are about 1 at an outline."""
+    plaques = (closing(sites, 21) > 0) & (relief.broad > _PLAQUE)
+    places = np.flatnonzero(spread((sites > 0) | plaques))
+    # Exudates that crowd lift the retina between them.
+    rise = relief.contrast.take(places) - 0.45 * mean(opening(relief.contrast, 9), 5).take(places)
+    peaks = mean(np.maximum(cell_peaks(relief.contrast), 0), 3)
+    heights = rise / to_pixels(0.21 * peaks + 3.7 * relief.grain + 0.02).take(places)
+    heights[spread(plaques).take(places)] = _TALLEST
+    return places, np.clip(heights, 0, _TALLEST)
+
+
+def _in_source(square: Square, margins: Array) -> Array:
+    """Resize margins that pass 128 at an outline, so that it stays smooth in a larger source."""
+    out = np.zeros(square.source_shape, np.uint8)
+    resize_part(read_only(margins), square.place, out, square.outline.box)
+    out >>= 7
+    return out.view(bool)
