@@ -8,18 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from fastlbp._kernels.distances import Centers, distance_rows, fill_tile, nearest_row
 from fastlbp._kernels.powers import power
-from fastlbp._kernels.tiles import (
-    add_tile,
-    distance_rows,
-    filled,
-    nearest_row,
-    tile_lanes,
-    tile_row,
-    tile_weights,
-    turn,
-    turn_back,
-)
+from fastlbp._kernels.tiles import add_tile, filled, tile_lanes, tile_row, tile_weights, turn_back
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
 from fastlbp._runtime.simd import load, maximum, store, total, where
@@ -37,7 +28,7 @@ def fuzzy_step(
     samples: Array,
     start: int,
     stop: int,
-    centers: Array,
+    centers: Centers,
     m: float,
     weights: Array,
     tile: Array,
@@ -50,11 +41,10 @@ def fuzzy_step(
     Memberships never leave the tile. With ``r = closeness ** (1 / (m - 1))``, ``r ** m`` is
     ``r * closeness``, so one power serves both.
     """
-    count, features = centers.shape
+    count, features = centers[0].shape
     objective = 0.0
     for first in range(start, stop, tile_lanes(tile)):
-        turn(samples, first, tile)
-        distance_rows(tile, centers, 0, count, rows)
+        distance_rows(tile, centers, 0, count, fill_tile(samples, first, centers, tile), rows)
         least, label = nearest_row(rows, count)
         store(labels, first, label)
         whole = filled(tile, 0)
@@ -90,18 +80,17 @@ def all_memberships(
     samples: Array,
     start: int,
     stop: int,
-    centers: Array,
+    centers: Centers,
     m: float,
     tile: Array,
     rows: Array,
     out: Array,
 ) -> float:
     """Write each sample's memberships. The result is not finite if a sample is not."""
-    checksum = 0.0
+    checksum, count = 0.0, out.shape[1]
     for first in range(start, stop, tile_lanes(tile)):
-        turn(samples, first, tile)
-        distance_rows(tile, centers, 0, len(centers), rows)
-        checksum += _to_memberships(rows, len(centers), m)
+        distance_rows(tile, centers, 0, count, fill_tile(samples, first, centers, tile), rows)
+        checksum += _to_memberships(rows, count, m)
         turn_back(rows, first, out)
     return checksum
 
@@ -124,7 +113,7 @@ def stored_step(
     samples: Array,
     start: int,
     stop: int,
-    centers: Array,
+    centers: Centers,
     given: Array,
     m: float,
     stored: Array,
@@ -138,14 +127,14 @@ def stored_step(
     Update them from ``centers``, if any, or from the squared distances ``given`` in another
     metric; then add the samples to ``sums``. Return the objective and the squared change.
     """
-    lanes, count = tile_lanes(tile), len(centers)
+    lanes, count = tile_lanes(tile), len(centers[0])
     objective = change = 0.0
     for first in range(start, stop, lanes):
-        turn(samples, first, tile)
+        ahead = fill_tile(samples, first, centers, tile)
         if count:
             _stored_weights(stored, first, stop, m, weights)
             if not given.size:
-                distance_rows(tile, centers, 0, count, rows)
+                distance_rows(tile, centers, 0, count, ahead, rows)
             cost = farthest = moved = filled(tile, 0)
             for c in range(count):
                 raw = load(given, (c, first), lanes) if given.size else tile_row(rows, c)

@@ -1,44 +1,60 @@
-"""The steps of k-means. Arrays with a value for each sample are padded to whole tiles."""
+"""The steps of k-means. Arrays with a value for each sample are padded to whole tiles.
+
+A step moves only the samples that change cluster from one float64 sum to the other. A row of
+sums starts with the features and ends with the weight; label -1 means no cluster yet.
+"""
 
 import numpy as np
 
-from fastlbp._kernels.tiles import (
-    add_tile,
+from fastlbp._kernels.distances import (
+    Centers,
     distance_rows,
-    filled,
-    four_distances,
-    keep_nearer,
-    tile_lanes,
-    tile_row,
-    tile_weights,
-    turn,
-    turn_back,
+    fill_picked_tile,
+    fill_tile,
+    nearest_by_differences,
+    squared_gap,
+    two_nearest,
 )
+from fastlbp._kernels.tiles import filled, tile_lanes, tile_row, tile_weights, turn_back
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
-from fastlbp._runtime.simd import convert, load, minimum, splat, sqrt, store, total, where
+from fastlbp._runtime.simd import (
+    bitmask,
+    convert,
+    lane,
+    load,
+    minimum,
+    popcount,
+    sqrt,
+    store,
+    total,
+)
 
 SUM_LANES = 8
-# Up to this many sums, adding a masked tile to each beats adding the samples one by one.
-_FEW_SUMS = 40
+# Rounding cannot change a distance by this share.
+_SLACK = 1e-3
 
 
 @inline
-def _add_samples(
-    samples: Array, first: int, stop: int, weights: Array, labels: Array, sums: Array
-) -> None:
-    """Add samples to their clusters' sums. What a vector reads past a sample lands in padding."""
+def _add_sample(samples: Array, i: int, weight: float, row: Array) -> None:
+    """Add a sample to a row of sums. What a vector reads past the sample lands in padding."""
     features = samples.shape[1]
-    for i in range(first, stop):
-        row, weight = sums[labels[i]], np.float64(weights[i] if weights.size else 1)
-        if (len(samples) - i - 1) * features >= SUM_LANES:
-            for j in range(0, features, SUM_LANES):
-                values = convert(load(samples, i * features + j, SUM_LANES), np.float64)
-                store(row, j, load(row, j, SUM_LANES) + values * weight)
-        else:
-            for j in range(features):
-                row[j] += samples[i, j] * weight
-        row[-1] += weight
+    if (len(samples) - i - 1) * features >= SUM_LANES:
+        for j in range(0, features, SUM_LANES):
+            values = convert(load(samples, i * features + j, SUM_LANES), np.float64)
+            store(row, j, load(row, j, SUM_LANES) + values * weight)
+    else:
+        for j in range(features):
+            row[j] += samples[i, j] * weight
+    row[-1] += weight
+
+
+@inline
+def _move(samples: Array, i: int, weights: Array, old: int, new: int, sums: Array) -> None:
+    weight = np.float64(weights[i] if weights.size else 1)
+    _add_sample(samples, i, weight, sums[new])
+    if old >= 0:
+        _add_sample(samples, i, -weight, sums[old])
 
 
 @kernel
@@ -46,49 +62,101 @@ def assign(
     samples: Array,
     start: int,
     stop: int,
-    centers: Array,
+    centers: Centers,
     weights: Array,
     tile: Array,
+    rows: Array,
     labels: Array,
     sums: Array,
 ) -> float:
-    """Label samples by their nearest centre, add them to ``sums`` if any, and return the inertia.
+    """Label samples by their nearest centre, update ``sums`` if any, and return the inertia.
 
     The inertia is not finite if a sample is not.
     """
-    count, features = centers.shape
-    inertia = 0.0
-    for first in range(start, stop, tile_lanes(tile)):
-        turn(samples, first, tile)
-        least, label = filled(tile, np.inf), splat(np.int32(0), tile_lanes(tile))
-        for c in range(0, count, 4):
-            distances = four_distances(tile, centers, c, count)
-            least, label = keep_nearer(distances[0], c, least, label)
-            least, label = keep_nearer(distances[1], c + 1, least, label)
-            least, label = keep_nearer(distances[2], c + 2, least, label)
-            least, label = keep_nearer(distances[3], c + 3, least, label)
-        store(labels, first, label)
-        weight = tile_weights(weights, first, stop)
-        inertia += total(least * weight)
-        if len(sums) * (features + 1) <= _FEW_SUMS:
-            for c in range(len(sums)):
-                add_tile(tile, features, where(label == c, weight, 0), sums[c])
+    lanes, inertia = tile_lanes(tile), 0.0
+    for first in range(start, stop, lanes):
+        ahead = fill_tile(samples, first, centers, tile)
+        if samples.shape[1] <= 4:
+            least, label = nearest_by_differences(tile, centers[0], ahead)
         else:
-            _add_samples(samples, first, min(first + tile_lanes(tile), stop), weights, labels, sums)
+            least, label, _ = two_nearest(tile, centers, ahead, rows)
+        inertia += total(least * tile_weights(weights, first, stop))
+        changed = bitmask(label != load(labels, first, lanes)) if len(sums) else np.uint64(0)
+        while changed:
+            rest = changed & changed - np.uint64(1)
+            i, changed = popcount(changed - rest - np.uint64(1)), rest
+            if first + i < stop:
+                _move(samples, first + i, weights, labels[first + i], lane(label, i), sums)
+        store(labels, first, label)
     return inertia
 
 
 @kernel
+def assign_doubtful(
+    samples: Array,
+    start: int,
+    stop: int,
+    centers: Centers,
+    weights: Array,
+    drifts: Array,
+    tile: Array,
+    rows: Array,
+    picks: Array,
+    margins: Array,
+    labels: Array,
+    sums: Array,
+) -> float:
+    """Do what ``assign`` does, for only those samples whose label may have changed (Hamerly).
+
+    A sample's margin is how much nearer its centre is than any other, at the least. It shrinks
+    by its cluster's drift, and is measured again when nothing is left. The result is not finite
+    if a sample is not.
+    """
+    lanes, checksum, i = tile_lanes(tile), 0.0, start
+    while i < stop:
+        n = 0
+        while n < lanes and i < stop:
+            margins[i] -= drifts[labels[i]]
+            picks[n] = i
+            n += not margins[i] > 0
+            i += 1
+        if not n:
+            break
+        for spare in range(n, lanes):
+            picks[spare] = picks[n - 1]
+        ahead = fill_picked_tile(samples, picks, centers, tile)
+        least, label, second = two_nearest(tile, centers, ahead, rows)
+        checksum += total(least)
+        second = minimum(second, np.finfo(tile.dtype).max)
+        store(rows, 0, sqrt(second) * (1 - _SLACK) - sqrt(least) * (1 + _SLACK))
+        store(picks, lanes, convert(label, picks))
+        for k in range(n):
+            pick, new = picks[k], picks[lanes + k]
+            if len(sums) and labels[pick] != new:
+                _move(samples, pick, weights, labels[pick], new, sums)
+            margins[pick], labels[pick] = rows[0, k], new
+    return checksum
+
+
+@kernel
+def own_gaps(
+    samples: Array, start: int, stop: int, centers: Array, labels: Array, out: Array
+) -> None:
+    """Write each sample's squared distance to its own centre."""
+    for i in range(start, stop):
+        out[i] = squared_gap(samples[i], centers[labels[i]])
+
+
+@kernel
 def all_distances(
-    samples: Array, start: int, stop: int, centers: Array, tile: Array, rows: Array, out: Array
+    samples: Array, start: int, stop: int, centers: Centers, tile: Array, rows: Array, out: Array
 ) -> float:
     """Write the distance from each sample to each centre, and return their sum."""
-    checksum = 0.0
+    checksum, count = 0.0, out.shape[1]
     for first in range(start, stop, tile_lanes(tile)):
-        turn(samples, first, tile)
-        distance_rows(tile, centers, 0, len(centers), rows)
+        distance_rows(tile, centers, 0, count, fill_tile(samples, first, centers, tile), rows)
         tile_sum = filled(tile, 0)
-        for c in range(len(centers)):
+        for c in range(count):
             distance = sqrt(tile_row(rows, c))
             store(rows, (c, 0), distance)
             tile_sum += distance
@@ -102,7 +170,7 @@ def try_seeds(
     samples: Array,
     start: int,
     stop: int,
-    seeds: Array,
+    seeds: Centers,
     weights: Array,
     costs: Array,
     tile: Array,
@@ -114,12 +182,11 @@ def try_seeds(
 
     A sample's cost is its weight times its squared distance to the nearest centre.
     """
-    lanes = tile_lanes(tile)
+    lanes, count = tile_lanes(tile), len(seeds[0])
     for first in range(start, stop, lanes):
-        turn(samples, first, tile)
-        distance_rows(tile, seeds, 0, len(seeds), rows)
+        distance_rows(tile, seeds, 0, count, fill_tile(samples, first, seeds, tile), rows)
         weight, cost = tile_weights(weights, first, stop), load(costs, first, lanes)
-        for seed in range(len(seeds)):
+        for seed in range(count):
             new_cost = minimum(tile_row(rows, seed) * weight, cost)
             store(new_costs, (seed, first), new_cost)
             tile_costs[seed, first // lanes] = total(new_cost)
@@ -146,7 +213,7 @@ def draw_seeds(
     lanes = tile_lanes(costs)
     for seed in range(shares.size):
         tile, rest = _find_share(tile_costs, shares[seed])
-        lane, _ = _find_share(costs[tile * lanes : (tile + 1) * lanes], rest)
-        sample = samples[min(tile * lanes + lane, len(samples) - 1)]
+        place, _ = _find_share(costs[tile * lanes : (tile + 1) * lanes], rest)
+        sample = samples[min(tile * lanes + place, len(samples) - 1)]
         for j in range(sample.size):
             seeds[seed, j] = sample[j]

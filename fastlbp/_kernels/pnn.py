@@ -2,19 +2,18 @@
 
 import numpy as np
 
+from fastlbp._kernels.distances import BLOCK, Centers, distance_rows, fill_tile
 from fastlbp._kernels.powers import exp2
-from fastlbp._kernels.tiles import distance_rows, filled, tile_lanes, tile_row, turn
+from fastlbp._kernels.tiles import filled, tile_lanes, tile_row
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import kernel
 from fastlbp._runtime.simd import load, minimum, store
-
-BLOCK = 32
 
 
 @kernel
 def class_sums(
     queries: Array,
-    examples: Array,
+    examples: Centers,
     bounds: Array,
     left_out: Array,
     rates: Array,
@@ -32,12 +31,12 @@ def class_sums(
     """
     lanes = tile_lanes(tile)
     for first in range(0, len(queries), lanes):
-        turn(queries, first, tile)
+        ahead = fill_tile(queries, first, examples, tile)
         for c in range(bounds.size - 1):
             least = filled(tile, np.inf)
             for start in range(bounds[c], bounds[c + 1], BLOCK):
                 count = min(BLOCK, bounds[c + 1] - start)
-                distance_rows(tile, examples, start, start + count, rows)
+                distance_rows(tile, examples, start, start + count, ahead, rows)
                 for i in range(min(lanes, left_out.size - first)):
                     if start <= left_out[first + i] < start + count:
                         rows[left_out[first + i] - start, i] = np.inf

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
+from numpy.polynomial import Chebyshev, Polynomial
 
 from fastlbp._runtime.jit import inline
 from fastlbp._runtime.simd import call_llvm, primitive, where
@@ -22,7 +23,10 @@ def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
 def exp2(_: Any, x: Any) -> Any:
     """Return ``2 ** x`` for ``x <= 0``; 0 for NaN, and well before the slow subnormal numbers."""
     info = np.finfo(x.dtype.name)
-    series = [math.log(2) ** i / math.factorial(i) for i in range(7 if info.bits == 32 else 13)]
+    # Dropping Chebyshev terms of (2 ** x - 1) / x needs fewer than cutting its Taylor series.
+    taylor = Polynomial([math.log(2) ** i / math.factorial(i) for i in range(1, 18)])
+    short = taylor.convert([-0.5, 0.5], Chebyshev).truncate(5 if info.bits == 32 else 10)
+    series = [1.0, *short.convert(kind=Polynomial).coef.tolist()]
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         value, real = values[0], values[0].type

@@ -1,11 +1,7 @@
-"""Squared distances from a tile of samples to centres, for k-means, fuzzy c-means and the PNN.
+"""Tiles: a few dozen samples turned on their side, (features, lanes).
 
-A tile is a few dozen samples turned on their side, (features, lanes), so that each lane of a
-vector follows one sample and finding its nearest centre needs no work across lanes. Tiles are
-turned as they are needed, inside the cache: the samples are never copied.
-
-Distances come from differences, not from ``|x|^2 - 2 x.c + |c|^2``, which loses every digit of
-float32 far from the origin. CPUs with separate adders subtract at no cost beside the multiply.
+Each lane of a vector then follows one sample, so finding its nearest centre needs no work across
+lanes. Tiles are turned as they are needed, inside the cache: the samples are never copied.
 """
 
 from typing import Any
@@ -16,23 +12,11 @@ from numba import types
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
-from fastlbp._runtime.simd import (
-    cpu_has,
-    iota,
-    load,
-    minimum,
-    multiply_add,
-    part,
-    primitive,
-    splat,
-    store,
-    total,
-    where,
-)
+from fastlbp._runtime.simd import cpu_has, iota, load, part, primitive, splat, store, total, where
 from fastlbp._runtime.vector import lane_numbers
 
 REGISTER_BYTES = 64 if cpu_has("avx512f") else 32 if cpu_has("avx") else 16
-# Four centres' sums for a whole tile fill half of the CPU's vector registers.
+# Six centres' sums for a whole tile fill three quarters of the CPU's vector registers.
 TILE_BYTES = 256 if REGISTER_BYTES == 64 else 64
 SPARE_ROWS = 16
 
@@ -51,17 +35,33 @@ _register_lanes = _lane_count(REGISTER_BYTES)
 
 
 @primitive
-def _turn_square(_: Any, samples: Any, start: Any, stride: Any, tile: Any, to: Any) -> Any:
-    """Transpose a register's width of rows and columns, by swapping ever larger corners."""
+def _turn_square(_: Any, samples: Any, which: Any, first: Any, j: Any, tile: Any) -> Any:
+    """Transpose a register's width of samples and features, by swapping ever larger corners.
+
+    It fills lanes from ``first`` on and rows from ``j`` on. ``which`` is the sample in lane 0, or
+    an array with the sample of each lane.
+    """
     side, lanes = (size * 8 // tile.dtype.bitwidth for size in (REGISTER_BYTES, TILE_BYTES))
+    is_list = isinstance(which, types.Array)
 
-    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        def row(kind: Any, array: Any, first: Any, step: Any, i: int) -> Any:
-            data = context.make_array(kind)(context, builder, array).data
-            pointer = builder.gep(data, [builder.add(first, builder.mul(step, step.type(i)))])
-            return builder.bitcast(pointer, ir.VectorType(data.type.pointee, side).as_pointer())
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        source, target = (
+            context.make_array(signature.args[i])(context, builder, values[i]) for i in (0, 4)
+        )
+        features, constant = builder.extract_value(source.shape, 1), values[2].type
 
-        rows = [builder.load(row(samples, *values[:3], i), align=1) for i in range(side)]
+        def register(array: Any, row: Any, width: Any, column: Any) -> Any:
+            pointer = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+            return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, side).as_pointer())
+
+        def sample_in(lane: Any) -> Any:
+            if not is_list:
+                return builder.add(values[1], lane)
+            picks = context.make_array(which)(context, builder, values[1])
+            return builder.load(builder.gep(picks.data, [lane]))
+
+        picked = (sample_in(builder.add(values[2], constant(i))) for i in range(side))
+        rows = [builder.load(register(source, i, features, values[3]), align=1) for i in picked]
         for half in (1 << bit for bit in range(side.bit_length() - 1)):
             low = [j - half + side if j & half else j for j in range(side)]
             for i in (i for i in range(side) if not i & half):
@@ -69,9 +69,10 @@ def _turn_square(_: Any, samples: Any, start: Any, stride: Any, tile: Any, to: A
                 rows[i] = builder.shuffle_vector(*pair, lane_numbers(low))
                 rows[i + half] = builder.shuffle_vector(*pair, lane_numbers(j + half for j in low))
         for i in range(side):
-            builder.store(rows[i], row(tile, *values[3:], values[4].type(lanes), i), align=1)
+            row = builder.add(values[3], constant(i))
+            builder.store(rows[i], register(target, row, constant(lanes), values[2]), align=1)
 
-    return types.none(samples, types.intp, types.intp, tile, types.intp), emit
+    return types.none(samples, which if is_list else types.intp, types.intp, types.intp, tile), emit
 
 
 _two_registers, _three_registers, _four_registers = (
@@ -121,7 +122,22 @@ def turn(samples: Array, first: int, tile: Array) -> None:
     else:
         for i in range(0, lanes, side):
             for j in range(0, features, side):
-                _turn_square(samples, (first + i) * features + j, features, tile, j * lanes + i)
+                _turn_square(samples, first, i, j, tile)
+
+
+@stage
+def turn_picked(samples: Array, picks: Array, tile: Array) -> None:
+    """Fill ``tile`` with the samples that ``picks`` lists, one a lane, in rising order."""
+    n, features = samples.shape
+    lanes, side = tile_lanes(tile), _register_lanes(tile)
+    if (n - 1 - picks[lanes - 1]) * features < -features % side:
+        for i in range(lanes):
+            for j in range(features):
+                tile[j, i] = samples[picks[i], j]
+    else:
+        for i in range(0, lanes, side):
+            for j in range(0, features, side):
+                _turn_square(samples, picks, i, j, tile)
 
 
 @inline
@@ -144,46 +160,6 @@ def tile_weights(weights: Array, first: int, n: int) -> Any:
     if first + lanes <= n:
         return filled(weights, 1)
     return where(iota(np.int32, lanes) < n - first, filled(weights, 1), 0)
-
-
-@inline
-def four_distances(tile: Array, centers: Array, c: int, stop: int) -> tuple[Any, Any, Any, Any]:
-    """Return squared distances to centres ``c`` to ``c + 3``; the one before ``stop`` repeats."""
-    first, second = centers[c], centers[min(c + 1, stop - 1)]
-    third, fourth = centers[min(c + 2, stop - 1)], centers[min(c + 3, stop - 1)]
-    sum1 = sum2 = sum3 = sum4 = filled(tile, 0)
-    for j in range(centers.shape[1]):
-        x = tile_row(tile, j)
-        gap1, gap2, gap3, gap4 = x - first[j], x - second[j], x - third[j], x - fourth[j]
-        sum1, sum2 = multiply_add(gap1, gap1, sum1), multiply_add(gap2, gap2, sum2)
-        sum3, sum4 = multiply_add(gap3, gap3, sum3), multiply_add(gap4, gap4, sum4)
-    return sum1, sum2, sum3, sum4
-
-
-@stage
-def distance_rows(tile: Array, centers: Array, start: int, stop: int, rows: Array) -> None:
-    """Write a row of squared distances for each centre in a range, and up to three spare rows."""
-    for c in range(start, stop, 4):
-        first, second, third, fourth = four_distances(tile, centers, c, stop)
-        store(rows, (c - start, 0), first)
-        store(rows, (c - start + 1, 0), second)
-        store(rows, (c - start + 2, 0), third)
-        store(rows, (c - start + 3, 0), fourth)
-
-
-@inline
-def keep_nearer(distance: Any, center: int, least: Any, label: Any) -> tuple[Any, Any]:
-    """Update the least distance and its centre. The first wins a tie, and NaN never wins."""
-    return minimum(distance, least), where(distance < least, center, label)
-
-
-@inline
-def nearest_row(rows: Array, count: int) -> tuple[Any, Any]:
-    """Return the least of ``count`` rows of distances, and which row holds it."""
-    least, label = filled(rows, np.inf), splat(np.int32(0), tile_lanes(rows))
-    for c in range(count):
-        least, label = keep_nearer(tile_row(rows, c), c, least, label)
-    return least, label
 
 
 @inline

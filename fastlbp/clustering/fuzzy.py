@@ -1,21 +1,25 @@
 """Bezdek's fuzzy c-means."""
 
+import functools
 import math
+import numbers
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastlbp._kernels.distances import Centers
 from fastlbp._kernels.fuzzy import all_memberships, fuzzy_step
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.options import positive_number
-from fastlbp.clustering.partition import Partition, Step, iterate, label_samples
+from fastlbp.clustering.partition import NO_SUMS, Partition, iterate, sum_clusters
 from fastlbp.clustering.samples import (
     as_samples,
     as_weights,
     cluster_count,
+    for_kernels,
     over_pieces,
     require_finite,
     tile_space,
+    whole_tiles,
     with_centers,
 )
 
@@ -31,9 +35,9 @@ def fuzziness(m: float | str, features: int) -> float:
     """
     if isinstance(m, str) and m == "auto":
         return features / (features - 2) if features > 4 else 2.0
-    if isinstance(m, str) or not 1 < m <= MAX_M:
+    if not (isinstance(m, numbers.Real) and 1 < float(m) <= MAX_M):
         raise ValueError(f'm must be "auto", or above 1 and at most {MAX_M}, not {m!r}')
-    return positive_number("m", m)
+    return float(m)
 
 
 def fuzzy_cmeans(
@@ -52,8 +56,7 @@ def fuzzy_cmeans(
     if m * math.log2(count) > _FLOAT32_DEPTH:
         samples, centers = with_centers(as_samples(samples, np.float64), centers)
     weights, unit = as_weights(weights, samples)
-    step = _soft_step(samples, weights, m)
-    result = iterate(step, samples, centers, weights, max_iter, tol, _stay)
+    result = iterate(_FuzzySteps(samples, weights, m), centers, max_iter, tol)
     return result._replace(centers=result.centers.astype(dtype), inertia=result.inertia * unit)
 
 
@@ -61,11 +64,11 @@ def memberships(samples: ArrayLike, centers: ArrayLike, m: float | str = "auto")
     """Return (N, K) memberships; each row sums to 1."""
     samples, centers = with_centers(samples, centers)
     m = fuzziness(m, samples.shape[1])
-    out = np.empty((len(samples), len(centers)), samples.dtype)
+    out, ready = np.empty((len(samples), len(centers)), samples.dtype), for_kernels(centers)
 
     def piece(start: int, stop: int) -> float:
         space = tile_space(samples, len(centers))
-        return all_memberships(samples, start, stop, centers, m, *space, out)
+        return all_memberships(samples, start, stop, ready, m, *space, out)
 
     require_finite(sum(over_pieces(piece, samples, len(centers))), samples)
     return out
@@ -77,19 +80,28 @@ def objective(
     """Return the weighted sum of ``membership ** m`` times squared distance."""
     samples, centers = with_centers(as_samples(samples, np.float64), centers)
     weights, unit = as_weights(weights, samples)
-    step = _soft_step(samples, weights, fuzziness(m, samples.shape[1]))
-    return label_samples(step, samples, centers)[1] * unit
+    return _FuzzySteps(samples, weights, fuzziness(m, samples.shape[1])).outcome(centers)[1] * unit
 
 
-def _soft_step(samples: Array, weights: Array, m: float) -> Step:
-    def step(centers: Array, labels: Array, start: int, stop: int, sums: Array) -> float:
-        space = tile_space(samples, len(centers))
-        return fuzzy_step(samples, start, stop, centers, m, weights, *space, labels, sums)
+class _FuzzySteps:
+    def __init__(self, samples: Array, weights: Array, m: float) -> None:
+        self.samples, self.weights, self.m = samples, weights, m
+        self.labels = np.empty(whole_tiles(samples), np.int32)
 
-    return step
+    def sums(self, centers: Array) -> Array:
+        piece = functools.partial(self._piece, for_kernels(centers))
+        costs, sums = sum_clusters(piece, self.samples, len(centers))
+        require_finite(sum(costs), self.samples)
+        # A centre in which no sample has a share stays where it is.
+        if (empty := sums[:, -1] == 0).any():
+            sums[empty, : centers.shape[1]], sums[empty, -1] = centers[empty], 1
+        return sums
 
+    def outcome(self, centers: Array) -> tuple[Array, float]:
+        piece = functools.partial(self._piece, for_kernels(centers, only_to_compare=True))
+        cost = sum(over_pieces(piece, self.samples, len(centers)))
+        return self.labels[: len(self.samples)], require_finite(cost, self.samples)
 
-def _stay(centers: Array, _labels: Array, sums: Array) -> None:
-    """Leave a centre where it is if no sample has a share in it."""
-    empty = sums[:, -1] == 0
-    sums[empty, : centers.shape[1]], sums[empty, -1] = centers[empty], 1
+    def _piece(self, centers: Centers, start: int, stop: int, sums: Array = NO_SUMS) -> float:
+        space = *tile_space(self.samples, len(centers[0])), self.labels
+        return fuzzy_step(self.samples, start, stop, centers, self.m, self.weights, *space, sums)

@@ -1,10 +1,9 @@
 """The loop that k-means and fuzzy c-means share: sum each cluster's samples, move its centre."""
 
-import functools
 import math
 import numbers
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_ranges
 from fastlbp._runtime.scratch import scratch
 from fastlbp.clustering.samples import (
+    for_kernels,
     over_pieces,
     piece_size,
     require_finite,
@@ -23,9 +23,6 @@ from fastlbp.clustering.samples import (
 
 MAX_ITER = 10**9
 NO_SUMS = np.empty((0, 0))
-
-# step(centers, labels, start, stop, sums) labels a range, adds it to sums, and returns its cost.
-Step = Callable[[Array, Array, int, int, Array], float]
 
 
 class Partition(NamedTuple):
@@ -37,6 +34,19 @@ class Partition(NamedTuple):
     n_iter: int
 
 
+class Steps(Protocol):
+    """One way of sharing samples among clusters."""
+
+    samples: Array
+    weights: Array
+
+    def sums(self, centers: Array) -> Array:
+        """Return the clusters' sums, none of them without weight."""
+
+    def outcome(self, centers: Array) -> tuple[Array, float]:
+        """Return each sample's nearest centre, and the objective."""
+
+
 def sum_clusters(
     task: Callable[[int, int, Array], Any], samples: Array, count: int
 ) -> tuple[list[Any], Array]:
@@ -46,7 +56,7 @@ def sum_clusters(
     """
     n, features = samples.shape
     # Each piece has sums of its own: together they stay smaller than the samples.
-    step = piece_size(samples, count, max(2, n // (16 * count)))
+    step = piece_size(samples, count, max(2, n // (32 * count)))
     shape = -(-n // step), count, features + -features % SUM_LANES + SUM_LANES
     sums = scratch("cluster sums", math.prod(shape), np.float64)[: math.prod(shape)].reshape(shape)
 
@@ -58,64 +68,40 @@ def sum_clusters(
     return run_ranges(piece, n, step), np.add.reduce(sums)
 
 
-def hard_step(samples: Array, weights: Array) -> Step:
-    """Return the step of k-means, in which a sample belongs to its nearest centre alone."""
+def label_samples(samples: Array, centers: Array, weights: Array) -> tuple[Array, float]:
+    """Return each sample's nearest centre, and the weighted sum of their squared distances."""
+    labels = np.empty(whole_tiles(samples), np.int32)
+    ready = for_kernels(centers, only_to_compare=True)
 
-    def step(centers: Array, labels: Array, start: int, stop: int, sums: Array) -> float:
-        return assign(samples, start, stop, centers, weights, tile_space(samples)[0], labels, sums)
+    def piece(start: int, stop: int) -> float:
+        return assign(samples, start, stop, ready, weights, *tile_space(samples), labels, NO_SUMS)
 
-    return step
-
-
-def label_samples(
-    step: Step, samples: Array, centers: Array, labels: Array | None = None
-) -> tuple[Array, float]:
-    """Return each sample's nearest centre and the total cost, in ``labels`` if given."""
-    out = np.empty(whole_tiles(samples), np.int32) if labels is None else labels
-    costs = over_pieces(lambda *piece: step(centers, out, *piece, NO_SUMS), samples, len(centers))
-    return out[: len(samples)], require_finite(sum(costs), samples)
+    cost = sum(over_pieces(piece, samples, len(centers)))
+    return labels[: len(samples)], require_finite(cost, samples)
 
 
-def iterate(
-    step: Step,
-    samples: Array,
-    centers: Array,
-    weights: Array,
-    max_iter: int,
-    tol: float,
-    fill_empty: Callable[[Array, Array, Array], None],
-) -> Partition:
-    """Move centres until their squared shift is at most ``tol`` times the features' variance.
-
-    ``fill_empty(centers, labels, sums)`` mends the sums when a cluster has no weight.
-    """
+def iterate(steps: Steps, centers: Array, max_iter: int, tol: float) -> Partition:
+    """Move centres until their squared shift is at most ``tol`` times the features' variance."""
     max_iter = whole_number("max_iter", max_iter, 1, MAX_ITER)
     if not (isinstance(tol, numbers.Real) and 0 <= float(tol) < math.inf):
         raise ValueError(f"tol must be a finite number, at least 0, not {tol!r}")
-    n, count = len(samples), len(centers)
-    labels = np.empty(whole_tiles(samples), np.int32)
     n_iter, shift, enough = 0, math.inf, 0.0
     while n_iter < max_iter and shift > enough:
-        costs, sums = sum_clusters(functools.partial(step, centers, labels), samples, count)
-        cost = require_finite(sum(costs), samples)
+        sums = steps.sums(centers)
         if not n_iter and tol:
-            enough = tol * _variance(samples, weights, sums)
-        if not sums[:, -1].all():
-            fill_empty(centers, labels[:n], sums)
-        before, centers = centers, _means(sums, samples)
+            enough = tol * _variance(steps.samples, steps.weights, sums)
+        before, centers = centers, _means(sums, steps.samples)
         moves = np.subtract(centers, before, dtype=np.float64)
-        shift, n_iter = np.add.reduce(moves * moves, axis=None), n_iter + 1
-    if shift:
-        _, cost = label_samples(step, samples, centers, labels)
-    return Partition(centers.copy(), labels[:n], cost, n_iter)
+        shift, n_iter = np.einsum("ij,ij", moves, moves), n_iter + 1
+    return Partition(centers.copy(), *steps.outcome(centers), n_iter)
 
 
 def _means(sums: Array, samples: Array) -> Array:
-    return read_only((sums[:, : samples.shape[1]] / sums[:, -1:]).astype(samples.dtype))
+    means = np.empty((len(sums), samples.shape[1]), samples.dtype)
+    return read_only(np.divide(sums[:, : samples.shape[1]], sums[:, -1:], out=means))
 
 
 def _variance(samples: Array, weights: Array, sums: Array) -> float:
     """Return the features' mean variance around the mean of the clusters' sums."""
-    mean = _means(sums.sum(axis=0, keepdims=True), samples)
-    _, spread = label_samples(hard_step(samples, weights), samples, mean)
+    _, spread = label_samples(samples, _means(sums.sum(axis=0, keepdims=True), samples), weights)
     return spread / samples.shape[1] / (float(weights.sum()) if weights.size else len(samples))

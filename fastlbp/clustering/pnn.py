@@ -6,11 +6,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from fastlbp._kernels.pnn import BLOCK, class_sums
+from fastlbp._kernels.pnn import class_sums
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.pool import run_ranges
 from fastlbp.clustering.samples import (
     as_samples,
+    for_kernels,
     lanes,
     piece_size,
     require_finite,
@@ -122,14 +123,14 @@ def _over_sums(
     left_out: Array,
 ) -> list[Result]:
     """Return ``use(rows, nearest, sums)`` for each piece of the queries; see ``class_sums``."""
-    bounds = np.concatenate([[0], counts.cumsum()])
+    ready, bounds = for_kernels(examples), np.concatenate([[0], counts.cumsum()])
     rates = np.array([_rate(sigma, queries) for sigma in sigmas], queries.dtype)
 
     def piece(start: int, stop: int) -> Result:
         some, rows = queries[start:stop], slice(start, stop)
         out = np.zeros((1 + rates.size, counts.size, whole_tiles(some)), some.dtype)
-        space = tile_space(some, BLOCK)
-        class_sums(some, examples, bounds, left_out[rows], rates, *space, out[0], out[1:])
+        space = tile_space(some)
+        class_sums(some, ready, bounds, left_out[rows], rates, *space, out[0], out[1:])
         with np.errstate(all="ignore"):
             return use(rows, out[0, :, : len(some)], out[1:, :, : len(some)])
 

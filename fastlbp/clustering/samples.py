@@ -7,17 +7,24 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from fastlbp._kernels.distances import BLOCK, SPARE_DISTANCES, Centers, shift_centers
 from fastlbp._kernels.tiles import SPARE_ROWS, TILE_BYTES
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_ranges
 from fastlbp._runtime.scratch import scratch
+from fastlbp._runtime.simd import cpu_has
 
 MAX_CLUSTERS = 2**18
 
 # In multiply-adds of float32: about what waking a thread costs, and about a tenth of a second.
 _LEAST_WORK, _MOST_WORK = 2**22, 2**33
 _MOST_PIECES = 64
+
+# Zen subtracts beside its multipliers at no cost, so only other CPUs gain from products.
+PRODUCTS_PAY = not cpu_has("clzero")
+_LEAST_FOR_PRODUCTS = 12
+_UNSHIFTED = {np.dtype(dtype): read_only(np.empty((0, 0), dtype)) for dtype in "fd"}
 
 Result = TypeVar("Result")
 
@@ -46,6 +53,19 @@ def with_centers(values: ArrayLike, centers: ArrayLike) -> tuple[Array, Array]:
     if not np.isfinite(centers).all():
         raise ValueError(f"the centres hold NaN, infinity or values too large for {centers.dtype}")
     return samples, centers
+
+
+def for_kernels(centers: Array, *, only_to_compare: bool = False) -> Centers:
+    """Return plain centres in the form that kernels take; see ``_kernels/distances.py``.
+
+    Distances that are only compared may lose more digits than those that the user sees.
+    """
+    if PRODUCTS_PAY and min(centers.shape) >= _LEAST_FOR_PRODUCTS:
+        bits_lost = 12 if centers.itemsize == 8 else 8 if only_to_compare else 4
+        shifted = np.empty(np.add(centers.shape, 1), centers.dtype)
+        if shift_centers(centers, 0.5**bits_lost, shifted):
+            return centers, read_only(shifted)
+    return centers, _UNSHIFTED[centers.dtype]
 
 
 def cluster_count(n_clusters: Any, samples: Array) -> int:
@@ -94,12 +114,17 @@ def whole_tiles(samples: Array) -> int:
     return len(samples) + -len(samples) % lanes(samples)
 
 
-def tile_space(samples: Array, rows: int = 0) -> tuple[Array, Array]:
+def tile_space(samples: Array, rows: int = BLOCK) -> tuple[Array, Array]:
     """Return this thread's space for a tile of samples, and for its distances to some centres."""
-    height, width = samples.shape[1] + SPARE_ROWS, lanes(samples)
-    size = (height + rows + 3) * width
+    height, width = 2 * samples.shape[1] + SPARE_ROWS, lanes(samples)
+    size = (height + rows + SPARE_DISTANCES) * width
     space = scratch("tile", size, samples.dtype)[:size].reshape(-1, width)
     return space[:height], space[height:]
+
+
+def sample_work(samples: Array, centers: int) -> int:
+    """Estimate the cost of finding one sample's nearest centre, in multiply-adds of float32."""
+    return (samples.shape[1] + 4) * (centers + 12) * samples.itemsize // 4
 
 
 def piece_size(samples: Array, centers: int, most_pieces: int = _MOST_PIECES) -> int:
@@ -107,7 +132,7 @@ def piece_size(samples: Array, centers: int, most_pieces: int = _MOST_PIECES) ->
 
     It follows from the sizes alone, so that sums do not depend on the number of threads.
     """
-    work = len(samples) * (samples.shape[1] + 4) * (centers + 12) * samples.itemsize // 4
+    work = len(samples) * sample_work(samples, centers)
     pieces = max(1, min(work // _LEAST_WORK, most_pieces, _MOST_PIECES), 2 * work // _MOST_WORK)
     step = -(-len(samples) // (1 << pieces.bit_length() - 1))
     return step + -step % lanes(samples)

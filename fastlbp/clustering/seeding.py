@@ -13,6 +13,7 @@ from fastlbp.clustering.samples import (
     as_samples,
     as_weights,
     cluster_count,
+    for_kernels,
     lanes,
     over_pieces,
     require_finite,
@@ -57,8 +58,8 @@ def kmeans_plus_plus(
     costs.fill(np.inf)
 
     def attempt(tried: Array, costs: Array, new_costs: Array, start: int, stop: int) -> None:
-        space = tile_space(samples, trials)
-        try_seeds(samples, start, stop, tried, weights, costs, *space, new_costs, tile_costs)
+        space, ready = tile_space(samples, trials), for_kernels(tried)
+        try_seeds(samples, start, stop, ready, weights, costs, *space, new_costs, tile_costs)
 
     tried = read_only(samples[[_first_seed(len(samples), weights, rng)]])
     for c in range(count):

@@ -9,7 +9,7 @@ from fastlbp._kernels.fuzzy import EPSILON, stored_step
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp.clustering.kmeans import unchecked_distances
 from fastlbp.clustering.partition import NO_SUMS, sum_clusters
-from fastlbp.clustering.samples import as_samples, tile_space, whole_tiles
+from fastlbp.clustering.samples import as_samples, for_kernels, tile_space, whole_tiles
 
 _NOTHING = read_only(np.empty((0, 0)))
 
@@ -133,11 +133,12 @@ class _Run:
         samples, count, given = self.samples, len(self.stored), _NOTHING
         if centers.size and self.metric != "euclidean":
             given = read_only(self._padded(self._distances(centers)) ** 2)
+        ready = for_kernels(centers)
 
         def piece(start: int, stop: int, sums: Array) -> tuple[float, float]:
             tile, rows = tile_space(samples, 2 * count)
             space = tile, rows[count:], rows[:count], sums if moves else NO_SUMS
-            return stored_step(samples, start, stop, centers, given, self.m, self.stored, *space)
+            return stored_step(samples, start, stop, ready, given, self.m, self.stored, *space)
 
         results, sums = sum_clusters(piece, samples, count)
         if moves:

@@ -80,6 +80,9 @@ class CenterClustering(
         """Return the (N, n_clusters) distances from samples to centres."""
         return distances(as_table(self, X), self.cluster_centers_)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "cluster_centers_")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]

@@ -78,6 +78,9 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         problem = self._problem(X)
         return probabilities(*problem).astype(problem[0].dtype, order="C")
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "examples_")
+
     def _scaled(self, samples: Array) -> Array:
         return unit_rows(samples) if self.normalize else samples
 

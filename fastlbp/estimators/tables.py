@@ -15,7 +15,7 @@ def as_table(estimator: Any, X: Any, *, reset: bool = False) -> Array:
 
     NaN passes, since kernels find it on their way.
     """
-    if not (reset or hasattr(estimator, "n_features_in_")):
+    if not (reset or estimator.__sklearn_is_fitted__()):
         raise NotFittedError(f"this {type(estimator).__name__} is not fitted yet: call fit first")
     if isinstance(X, np.ma.MaskedArray):
         raise TypeError("masked arrays are refused: drop or fill the masked values")
