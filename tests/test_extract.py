@@ -1,8 +1,10 @@
 import functools
 import gc
+import sys
 import threading
 import time
 import tracemalloc
+import types
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +98,11 @@ def test_generators_that_reuse_their_buffer_or_close_their_file(paths):
 
     for generator in (refilled, opened):
         assert_array_equal(extract(generator()), one_by_one(paths))
+
+
+def test_pillow_may_be_half_imported_on_another_thread(monkeypatch):
+    monkeypatch.setitem(sys.modules, "PIL.Image", types.ModuleType("PIL.Image"))
+    assert extract([np.eye(2)], np.sum).tolist() == [[2]]
 
 
 def test_a_data_set_with_only_a_length_and_an_index(paths):

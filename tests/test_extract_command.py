@@ -85,7 +85,8 @@ def test_folders_are_walked_in_sorted_order_past_other_files(paths):
 def test_bad_files_are_named_and_the_good_rows_written(paths, capsys, suffix):
     Path(paths[0]).write_bytes(Path(paths[0]).read_bytes()[:300])
     Image.new("L", (4, 4)).save(paths[2])
-    assert run("photos", "absent.jpg", "-o", output := Path(f"out.{suffix}")) == 1
+    output = Path(f"out.{suffix}")
+    assert run("photos", "absent.jpg", "-o", output) == 1
     names, _, values = read_table(output)
     assert names == paths[1::2]
     assert_array_equal(values, extract(names))
@@ -97,9 +98,9 @@ def test_bad_files_are_named_and_the_good_rows_written(paths, capsys, suffix):
 
 
 def test_channels_switches_and_threads(paths):
-    words = "photos -o out.npz --descriptor lbp_histogram --no-normalize -j 3 --channel".split()
+    words = "photos -o out.npz --descriptor lbp_histogram --no-normalize -j 3 --channel"
     for channel in (1, "each"):
-        assert run(*words, channel) == 0
+        assert run(*words.split(), channel) == 0
         expected = extract(paths, "lbp_histogram", normalize=False, channel=channel)
         assert_array_equal(read_table(Path("out.npz"))[2], expected, strict=True)
 
@@ -124,7 +125,8 @@ def test_names_stay_text(paths, suffix):
     names = ["=1+1", "+a", "-a", "@a", " =a", "'=a", "'a", "<b>", 'a,"b";', "a\nb", "眼 é", "1e5"]
     for name in names:
         shutil.copy(paths[0], name)
-    assert run("-o", output := Path(f"out.{suffix}"), "--", *names) == 0
+    output = Path(f"out.{suffix}")
+    assert run("-o", output, "--", *names) == 0
     assert read_table(output)[0] == names
     if suffix == "csv":
         with output.open(newline="", encoding="utf-8") as file:
@@ -136,7 +138,8 @@ def test_names_stay_text(paths, suffix):
 def test_names_that_are_no_unicode_or_hold_terminal_codes(paths, capsys, suffix):
     shutil.copy(paths[0], os.fsdecode(b"photos/\xe9.png"))
     Path("photos/\x1b[2J.png").touch()
-    assert run("photos", "-o", output := Path(f"out.{suffix}")) == 1
+    output = Path(f"out.{suffix}")
+    assert run("photos", "-o", output) == 1
     assert_array_equal(read_table(output)[2], extract([*paths, paths[0]]))
     assert "photos/\\x1b[2J.png: the file is empty" in capsys.readouterr().err
 

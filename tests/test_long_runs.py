@@ -98,6 +98,24 @@ def test_a_signal_loses_nothing_and_waits_for_no_image(paths, reads, capsys, nam
     assert "skipping 5 finished images of 6" in capsys.readouterr().err
 
 
+def test_ctrl_c_ends_a_run_that_swallows_the_exception():
+    script = """
+import contextlib, signal, threading
+from fastlbp.cli import extract, main
+
+def run(args):
+    with contextlib.suppress(KeyboardInterrupt):  # As the compiler's callbacks do.
+        signal.raise_signal(signal.SIGINT)
+    threading.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+extract.run, extract.add_arguments = run, lambda parser: None
+main.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "extract"], timeout=60)
+    assert done.returncode == 130
+
+
 @pytest.mark.parametrize("stage", ["computing", "writing"])
 def test_a_full_disk_loses_nothing(paths, reads, stage):
     # A limit on the size of files makes writes fail as a full disk does.

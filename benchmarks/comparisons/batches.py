@@ -3,7 +3,10 @@
 import contextlib
 import functools
 import io
+import itertools
+import os
 import tempfile
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -112,17 +115,18 @@ def _patches_against_loop(declared):
     )
 
 
-def _files_against_loop(declared, interface):
-    paths = _jpegs("512x512", 60)
-    transformer = getattr(fastlbp, declared.transformer)()
-    ours = {
-        "extract": lambda: fastlbp.extract(paths, declared.function),
-        "estimator": lambda: transformer.fit_transform(paths),
-    }
-    return Contest(
-        ours[interface],
-        lambda: np.array([declared.function(np.asarray(Image.open(p))).ravel() for p in paths]),
-    )
+def _loop(declared, paths):
+    return np.array([declared.function(np.asarray(Image.open(path))).ravel() for path in paths])
+
+
+def _estimator_against_loop(declared):
+    paths, transformer = _jpegs("512x512", 60), getattr(fastlbp, declared.transformer)()
+    return Contest(lambda: transformer.fit_transform(paths), lambda: _loop(declared, paths))
+
+
+def _command(*words):
+    with contextlib.redirect_stdout(io.StringIO()):
+        assert main(["extract", *words]) == 0
 
 
 def _command_against_loop(declared, suffix):
@@ -130,12 +134,8 @@ def _command_against_loop(declared, suffix):
     paths = _jpegs("512x512", 20 if declared.name == "hog" else 200)
     ours, theirs = (f"{_scratch().name}/{side}.{suffix}" for side in ("ours", "theirs"))
 
-    def command():
-        with contextlib.redirect_stdout(io.StringIO()):
-            assert main(["extract", *paths, "-o", ours, "--descriptor", declared.name]) == 0
-
     def loop():
-        rows = np.array([declared.function(np.asarray(Image.open(p))).ravel() for p in paths])
+        rows = _loop(declared, paths)
         if suffix == "csv":
             np.savetxt(theirs, rows, "%.17g", ",")
         else:
@@ -150,89 +150,80 @@ def _command_against_loop(declared, suffix):
             written = np.load(ours)["features"]
         np.testing.assert_array_equal(written, rows)
 
-    return Contest(command, loop, check)
+    return Contest(lambda: _command(*paths, "-o", ours, "--descriptor", declared.name), loop, check)
 
 
-def _row(operation, interface, size, peer, prepare, *args, **rest):
-    return Comparison(operation, interface, size, peer, functools.partial(prepare, *args), **rest)
+def _against_a_tenth():
+    data = Path(_saved("32x32", "jpg")).read_bytes()
+
+    def folder_of(count):
+        folder = Path(_scratch().name, str(count))
+        folder.mkdir()
+        for index in range(count):
+            if index % 1000:
+                os.link(folder / f"{index - 1}.jpg", folder / f"{index}.jpg")
+            else:  # File systems limit the links to one file.
+                (folder / f"{index}.jpg").write_bytes(data)
+        return lambda: _command(folder, "-o", f"{folder}.npz") or f"{folder}.npz"
+
+    def check(many, few):
+        assert (len(np.load(many)["paths"]), len(np.load(few)["paths"])) == (100_000, 10_000)
+
+    return Contest(folder_of(100_000), folder_of(10_000), check)
 
 
-# Where both sides run the same decoder, the target is to add little to it.
-COMPARISONS = [
-    *(
-        _row(
-            "read_image", "function", f"{size} {suffix}", peer, _read, size, suffix, peer, target=1
+def _dask_against_local():
+    import distributed
+
+    paths, workers = _jpegs("512x512") * 10, fastlbp.get_num_threads()
+    cluster = distributed.LocalCluster(
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    )
+    client = distributed.Client(cluster, set_as_default=False)
+    contest = Contest(
+        lambda: fastlbp.extract(paths, executor=client.get_executor(), n_jobs=workers),
+        lambda: fastlbp.extract(paths),
+    )
+    weakref.finalize(contest, lambda: (client.close(), cluster.close()))
+    return contest
+
+
+def _rows():
+    def row(operation, interface, size, peer, prepare, *args, **rest):
+        prepare = functools.partial(prepare, *args)
+        return Comparison(operation, interface, size, peer, prepare, **rest)
+
+    # Where both sides run the same decoder, the target is to add little to it.
+    for size, suffixes in [("512x512", ("jpg", "png", "tif")), ("4288x2848", ("jpg", "tif"))]:
+        for suffix, peer in itertools.product(suffixes, ("Pillow", "OpenCV")):
+            name = f"{size} {suffix}"
+            yield row("read_image", "function", name, peer, _read, size, suffix, peer, target=1)
+
+    extract = functools.partial(row, "hlbp", "extract")
+    for size, count in _FILE_COUNTS.items():
+        name = f"{count} JPEGs of {size}"
+        yield extract(name, "OpenCV", _against_opencv, size)
+        if size != "32x32":
+            peer = "imagecodecs, decoding only"
+            yield extract(name, peer, _against_decoding, size, target=1 / 1.4, quick=True)
+    for name, container in [("stacked", np.array), ("in a list", list)]:
+        name, peer = f"10,000 patches of 32x32, {name}", "hlbp of the same pixels as one image"
+        yield extract(name, peer, _patches_against_whole, container, target=1 / 3, quick=True)
+    name = "2000 JPEGs of 512x512 on Dask"
+    yield extract(name, "extract on threads", _dask_against_local, target=1 / 1.3)
+    name, peer = "100,000 JPEGs of 32x32", "the command on 10,000"
+    yield row("hlbp", "command", name, peer, _against_a_tenth, target=1 / 11)
+
+    for name, each in all_descriptors().items():
+        peer = "a loop over our function"
+        yield row(
+            name, "extract", "256 patches of 64x64", peer, _patches_against_loop, each, target=1
         )
-        for size in ("32x32", "512x512", "4288x2848")
-        for suffix in ("jpg", "png", "tif")
-        for peer in ("Pillow", "OpenCV")
-    ),
-    *(
-        _row(
-            "hlbp",
-            "extract",
-            f"{count} JPEGs of {size}",
-            "imagecodecs, decoding only",
-            _against_decoding,
-            size,
-            target=1 / 1.4,
-            quick=size == "1411x1411",
-        )
-        for size, count in _FILE_COUNTS.items()
-        if size != "32x32"
-    ),
-    *(
-        _row("hlbp", "extract", f"{count} JPEGs of {size}", "OpenCV", _against_opencv, size)
-        for size, count in _FILE_COUNTS.items()
-    ),
-    *(
-        _row(
-            "hlbp",
-            "extract",
-            f"10,000 patches of 32x32, {name}",
-            "hlbp of the same pixels as one image",
-            _patches_against_whole,
-            container,
-            target=1 / 3,
-            quick=name == "stacked",
-        )
-        for name, container in (("stacked", np.array), ("in a list", list))
-    ),
-]
-for _each in all_descriptors().values():
-    _LOOP = "a loop over Pillow and the function"
-    COMPARISONS += [
-        _row(
-            _each.name,
-            "extract",
-            "256 patches of 64x64",
-            "a loop over the function",
-            _patches_against_loop,
-            _each,
-            target=1,
-        ),
-        *(
-            _row(
-                _each.name,
-                interface,
-                "JPEGs of 512x512",
-                _LOOP,
-                _files_against_loop,
-                _each,
-                interface,
-            )
-            for interface in ("extract", "estimator")
-        ),
-        *(
-            _row(
-                _each.name,
-                "command",
-                f"JPEGs of 512x512 to {suffix}",
-                _LOOP,
-                _command_against_loop,
-                _each,
-                suffix,
-            )
-            for suffix in ("csv", "npz")
-        ),
-    ]
+        peer = "a loop over Pillow and our function"
+        yield row(name, "estimator", "JPEGs of 512x512", peer, _estimator_against_loop, each)
+        for suffix in ("csv", "npz") if name in ("hlbp", "hog") else ("csv",):
+            size = f"JPEGs of 512x512 to {suffix}"
+            yield row(name, "command", size, peer, _command_against_loop, each, suffix)
+
+
+COMPARISONS = list(_rows())

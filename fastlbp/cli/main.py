@@ -3,8 +3,13 @@
 import argparse
 import importlib
 import os
+import signal
+import socket
 import sys
+import threading
+import time
 from collections.abc import Sequence
+from typing import NoReturn
 
 import fastlbp
 from fastlbp.cli.messages import complain
@@ -13,11 +18,15 @@ from fastlbp.io.errors import describe_error
 # Each module has a docstring (its help), add_arguments(parser) and run(args) -> int.
 COMMANDS = ("extract", "evaluate", "train", "predict", "segment", "demo")
 
+_SECONDS_TO_UNWIND = 0.6
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 1 if some images failed, 2 on an error, 130 after Ctrl-C."""
     words = sys.argv[1:] if argv is None else [str(word) for word in argv]
     try:
+        if argv is None:
+            _enforce_ctrl_c()
         if not (words and words[0] in COMMANDS):
             _overview().parse_args(words or ["--help"])
         command = importlib.import_module(f"fastlbp.cli.{words[0]}")
@@ -34,10 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
-        complain("interrupted")
-        if argv is None:  # A normal exit would wait for the workers' images and compilations.
-            sys.stdout.flush()
-            os._exit(130)
+        if argv is None:
+            _exit_interrupted()
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -45,6 +52,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, OSError, ImportError, MemoryError) as error:
         complain(f"error: {describe_error(error)}")
         return 2
+
+
+def _enforce_ctrl_c() -> None:
+    """End the process even inside the compiler, which delays the exception or swallows it."""
+    signals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.detach())
+
+    def watch() -> None:
+        if any(signal.SIGINT in received for received in iter(lambda: signals.recv(64), b"")):
+            time.sleep(_SECONDS_TO_UNWIND)
+            _exit_interrupted()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _exit_interrupted() -> NoReturn:
+    try:
+        sys.stdout.flush()
+        print("\nfastlbp: interrupted", file=sys.stderr, flush=True)
+    finally:
+        os._exit(130)  # A normal exit would wait for the workers' images.
 
 
 def _overview() -> argparse.ArgumentParser:

@@ -124,5 +124,5 @@ def _holds_objects(array: Any) -> bool:
 
 
 def _is_pillow(source: Any) -> bool:
-    pillow = sys.modules.get("PIL.Image")
-    return pillow is not None and isinstance(source, pillow.Image)
+    # A worker may be halfway through importing it.
+    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
