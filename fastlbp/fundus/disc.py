@@ -11,7 +11,7 @@ from fastlbp.features.inputs import ImageLike
 from fastlbp.fundus import disc_position, disc_rim
 from fastlbp.fundus.disc_position import disc_scores, locate_disc, thumbnail
 from fastlbp.fundus.disc_rim import Rim, trace_rim
-from fastlbp.fundus.field import Square, to_square
+from fastlbp.fundus.field import Square, to_rgb_square
 
 __all__ = ["OpticDisc", "find_optic_disc", "find_rim", "locate_disc"]
 
@@ -49,7 +49,7 @@ def find_optic_disc(image: ImageLike) -> OpticDisc:
     Parameters
     ----------
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
-        In any range of values. A blank image is an error.
+        RGB or BGR, in any range of values. A blank image is an error.
 
     Returns
     -------
@@ -63,7 +63,7 @@ def find_optic_disc(image: ImageLike) -> OpticDisc:
     >>> print(disc.mask.shape, disc.mask[640, 230], disc.mask[700, 700])
     (1411, 1411) True False
     """
-    square = to_square(image, disc_rim.SIDE)
+    square = to_rgb_square(image, disc_rim.SIDE)
     return _in_source(square, find_rim(square.image, square.mask))
 
 
@@ -79,7 +79,7 @@ def find_rim(image: Array, mask: Array) -> Rim:
         if scores[row, col] < least:
             break
         rim = trace_rim(image, mask, row * scale + scale // 2, col * scale + scale // 2)
-        rims.append((scores[row, col] * rim.clarity**3, rim))
+        rims.append((scores[row, col] * rim.clarity, rim))
         scores[max(row - 10, 0) : row + 11, max(col - 10, 0) : col + 11] = -1
     return max(rims, key=lambda pair: pair[0])[1]
 

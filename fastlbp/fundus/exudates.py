@@ -11,7 +11,7 @@ from fastlbp.features.resize import resize, resize_part
 from fastlbp.fundus import disc_rim
 from fastlbp.fundus.disc import find_rim
 from fastlbp.fundus.exudate_sites import find_sites
-from fastlbp.fundus.field import Square, to_square
+from fastlbp.fundus.field import Square, to_rgb_square
 from fastlbp.fundus.planes import closing, mean, opening, shrink_field
 from fastlbp.fundus.relief import CELLS, SIDE, Relief, cell_peaks, flatten, spread, to_pixels
 
@@ -31,7 +31,7 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     Parameters
     ----------
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
-        In any range of values. A blank image is an error.
+        RGB or BGR, in any range of values. A blank image is an error.
     method : {"fcm", "kmeans"}
         Fuzzy c-means or k-means.
 
@@ -47,7 +47,7 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     (1411, 1411) True
     """
     cluster = METHODS[one_of("method", method, METHODS)]
-    square = to_square(image, SIDE)
+    square = to_rgb_square(image, SIDE)
     halved = resize(square.image, (disc_rim.SIDE, disc_rim.SIDE))
     from_disc = find_rim(halved, square.mask[::2, ::2]).distances(CELLS)
     field = shrink_field(square.mask, CELLS)

@@ -103,6 +103,14 @@ def to_square(image: ImageLike, size: int) -> Square:
     return Square(out, _mask(spans, size), outline, place, pixels.shape[:2])
 
 
+def to_rgb_square(image: ImageLike, size: int) -> Square:
+    """Standardize, and put BGR right: a retina is never bluer than it is red."""
+    square = to_square(image, size)
+    sample = square.image[::16, ::16].astype(np.float64)
+    is_reversed = sample.ndim == 3 and sample[..., 2].sum() > sample[..., 0].sum()
+    return square._replace(image=square.image[..., ::-1]) if is_reversed else square
+
+
 def _spans(outline: Outline, place: tuple[int, ...], all_rows: int) -> Array:
     """Return each row's (start, stop) in the field, once the outline's box is moved to a place."""
     top, left, rows, cols = outline.box
