@@ -78,9 +78,18 @@ def hog_cells(
             if in_cell < cell_height and size < step * span:
                 continue
             are_bytes = pixels.itemsize == 1
-            if not (quick and add_nine_bins(downs, rights, size, span, cols, cell_width, are_bytes, columns, sums)):
-                delicate = find_bins(downs, rights, size, bins, angles, known_angles, delicate, found)
-                _add_in_order(downs, rights, found, size, span, cols, cell_width, bins, lengths, sums)
+            if not (
+                quick
+                and add_nine_bins(
+                    downs, rights, size, span, cols, cell_width, are_bytes, columns, sums
+                )
+            ):
+                delicate = find_bins(
+                    downs, rights, size, bins, angles, known_angles, delicate, found
+                )
+                _add_in_order(
+                    downs, rights, found, size, span, cols, cell_width, bins, lengths, sums
+                )
             size = 0
             if in_cell == cell_height:
                 for i in range(cols * bins):

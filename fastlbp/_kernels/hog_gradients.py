@@ -51,9 +51,7 @@ def _keep(pixels: Any, planes: Array, at: int, wild: Any) -> Any:
 
 
 @inline
-def load_row(
-    pixels: Array, first: int, is_bgr: bool, planes: Array, at: int, pitch: int
-) -> bool:
+def load_row(pixels: Array, first: int, is_bgr: bool, planes: Array, at: int, pitch: int) -> bool:
     """Copy the row at flat ``first`` to planes ``pitch`` apart; say if it holds a wild value.
 
     Each plane is mirrored by a pixel, which makes the gradients across the border zero.
@@ -121,7 +119,16 @@ def _settle(planes: Array, ring: Ring, x: int, bands: int, pitch: int, is_wide: 
 
 @inline
 def row_gradients(
-    planes: Array, ring: Ring, width: int, bands: int, pitch: int, trusted: float, ties: Array, downs: Array, rights: Array, at: int
+    planes: Array,
+    ring: Ring,
+    width: int,
+    bands: int,
+    pitch: int,
+    trusted: float,
+    ties: Array,
+    downs: Array,
+    rights: Array,
+    at: int,
 ) -> None:
     """Write a row's gradients from ``at`` on, each from the first channel with the longest.
 
@@ -135,7 +142,9 @@ def row_gradients(
         return
     any_tie = np.uint64(0)
     for x in range(0, width, LANES):
-        best, unsettled = _longer(_gradient(planes, ring, x), _gradient(planes, ring, pitch + x), trusted)
+        best, unsettled = _longer(
+            _gradient(planes, ring, x), _gradient(planes, ring, pitch + x), trusted
+        )
         for band in range(2, bands):
             best, more = _longer(best, _gradient(planes, ring, band * pitch + x), trusted)
             unsettled |= more

@@ -28,7 +28,9 @@ def _checked(
         layout = _layout(orientations, cell, block, norm)
     except TypeError:  # Without the cache, a list too gets an error that names the option.
         layout = _layout.__wrapped__(orientations, cell, block, norm)
-    return as_image(image, layout.cell_height * layout.block_height, "hog with these options"), layout
+    return as_image(
+        image, layout.cell_height * layout.block_height, "hog with these options"
+    ), layout
 
 
 def _columns(

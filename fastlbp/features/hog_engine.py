@@ -107,10 +107,11 @@ def _fill(stack: Array, top: int, layout: Layout, out: Array, kept_cells: Array 
     step = cell_height if quick else _STEP_PIXELS // pitch + 1
     cells = scratch("hog cells", count * rows * (width // cell_width) * bins + 10 * pitch, "f")
     angles = scratch("hog angles", 3 * _USUAL_DELICATE_ANGLES + pitch, "d")
+    float_dtype = "d" if pixels.itemsize == 8 else "f"
     job = (
         pixels, is_bgr, top, rows, cell_height, cell_width, bins, step, quick,
         0.0 if stack.dtype.kind == "f" else _EXACT_HYPOT,
-        scratch("hog gradients", (2 * step + 3 * bands) * pitch, "d" if pixels.itemsize == 8 else "f"),
+        scratch("hog gradients", (2 * step + 3 * bands) * pitch, float_dtype),
         scratch("hog bins", step * pitch, "i"),
     )  # fmt: skip
     if delicate := hog_cells(*job, angles, 0, cells):
@@ -126,7 +127,9 @@ def _follow_numpy(
 ) -> None:
     """Count the cells again if NumPy rounds an angle at a bin's very edge otherwise than we did."""
     if delicate == WILD:
-        raise PixelRangeError(f"the image holds NaN or infinity, or values beyond {LARGEST_PIXEL:g}")
+        raise PixelRangeError(
+            f"the image holds NaN or infinity, or values beyond {LARGEST_PIXEL:g}"
+        )
     if 3 * delicate + pitch > angles.size:
         angles = np.empty(3 * delicate + pitch)
         run(angles, 0, cells)

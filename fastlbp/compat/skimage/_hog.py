@@ -99,7 +99,9 @@ def _as_stack(image: Any, channel_axis: Any) -> Array:
 
 def _layout(orientations: Any, cell: Any, block: Any, norm: Any) -> Layout:
     (cell_height, cell_width), (block_height, block_width) = cell, block
-    sizes = *map(operator.index, (orientations, cell_height, cell_width, block_height, block_width)),
+    sizes = (
+        *map(operator.index, (orientations, cell_height, cell_width, block_height, block_width)),
+    )
     if min(sizes) < 1 or orientations > MOST_ORIENTATIONS or norm not in NORMS:
         raise ValueError("an option is out of range")
     return Layout._make((*sizes, NORMS[norm], True))

@@ -1,0 +1,125 @@
+import inspect
+import pickle
+import subprocess
+import sys
+import types
+
+import mahotas.features
+import numpy as np
+import pytest
+import skfuzzy
+import skimage.feature
+from numpy.testing import assert_allclose
+
+from fastlbp import compat
+from fastlbp.compat import patching
+from tests.strategies import noise
+
+PLACES = [
+    (skimage.feature, compat.skimage, "local_binary_pattern"),
+    (skimage.feature, compat.skimage, "hog"),
+    (mahotas.features, compat.mahotas, "lbp"),
+    (skfuzzy, compat.skfuzzy, "cmeans"),
+    (skfuzzy.cluster, compat.skfuzzy, "cmeans_predict"),
+]
+
+
+@pytest.fixture(autouse=True)
+def _unpatch():
+    yield
+    compat.unpatch()
+
+
+def is_patched(function):
+    return patching.unpatched(function) is not function
+
+
+def importer(monkeypatch, name):
+    module = types.ModuleType(name)
+    monkeypatch.setitem(sys.modules, name, module)
+    exec("from skimage.feature import hog as gradients", vars(module))
+    return module
+
+
+@pytest.mark.parametrize(("library", "ours", "name"), PLACES)
+def test_each_drop_in_is_swapped_in_and_out(library, ours, name):
+    def arguments(function):
+        return [
+            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
+        ]
+
+    assert arguments(getattr(ours, name)) == arguments(getattr(library, name))
+    with compat.patch():
+        function = getattr(library, name)
+        assert is_patched(function)
+        assert inspect.getclosurevars(function).nonlocals["drop_in"] is getattr(ours, name)
+        assert pickle.loads(pickle.dumps(function)) is function
+    assert getattr(library, name) is function.__wrapped__
+
+
+def test_names_imported_before_and_during_the_patch(monkeypatch):
+    early = importer(monkeypatch, "early")
+    compat.patch()
+    late = importer(monkeypatch, "late")
+    assert is_patched(early.gradients)
+    assert late.gradients is early.gradients
+    replacement = early.gradients
+    compat.unpatch()
+    assert early.gradients is late.gradients is replacement.__wrapped__
+
+
+def test_an_inner_patch_leaves_the_outer_one():
+    with compat.patch():
+        with compat.patch():
+            pass
+        assert is_patched(skimage.feature.hog)
+    assert not is_patched(skimage.feature.hog)
+
+
+def test_an_absent_library_is_skipped(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skfuzzy", None)
+    with compat.patch():
+        assert is_patched(skimage.feature.hog)
+        assert not is_patched(skfuzzy.cmeans)
+
+
+def test_what_the_drop_in_does_not_know_goes_to_the_original(monkeypatch):
+    def newer(image, P, R, method="default", border="zeros"):
+        return border
+
+    monkeypatch.setattr(skimage.feature, "local_binary_pattern", newer)
+    image = noise((5, 5))
+    with compat.patch():
+        function = skimage.feature.local_binary_pattern
+        assert function(image, 8, R=1).shape == (5, 5)
+        assert function(image, 8, 1, border="wrap") == "wrap"
+        assert function(image, 8, 1, "ror", "wrap") == "wrap"
+        assert function(image, 8, np.inf) == "zeros"
+    assert function(image, 8, 1) == "zeros"
+
+
+def test_patched_hog_hands_nan_to_the_original():
+    image = np.where(np.eye(32), np.nan, noise((32, 32)))
+    expected = skimage.feature.hog(image)
+    with compat.patch():
+        assert_allclose(skimage.feature.hog(image), expected)
+
+
+SCRIPT = """
+import sys
+from skimage.feature import hog
+from neighbour import unpatched
+print(__name__, sys.argv[1:], unpatched(hog) is not hog)
+sys.exit(7)
+"""
+
+
+@pytest.mark.parametrize("target", [["job/script.py"], ["-m", "job.script"]])
+def test_the_command_runs_a_script_patched(tmp_path, target):
+    (tmp_path / "job").mkdir()
+    (tmp_path / "job" / "script.py").write_text(SCRIPT)
+    first_on_path = tmp_path if "-m" in target else tmp_path / "job"
+    (first_on_path / "neighbour.py").write_text("from fastlbp.compat.patching import unpatched")
+    command = [sys.executable, "-m", "fastlbp.compat", *target, "-h", "--", "-m", "a b"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (7, "__main__ ['-h', '--', '-m', 'a b'] True\n")
