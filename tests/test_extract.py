@@ -123,6 +123,12 @@ def test_mixed_images_keep_their_order_on_any_number_of_threads(n_jobs):
     assert_array_equal(extract(images, n_jobs=n_jobs), one_by_one(images))
 
 
+def test_lists_of_transposed_or_big_endian_patches():
+    for turn in (np.transpose, lambda patch: patch.astype(">u2")):
+        patches = [turn(noise((20, 24), np.uint16, seed=seed)) for seed in range(4)]
+        assert_array_equal(extract(patches), one_by_one(patches))
+
+
 def test_large_photographs_that_share_decoding_memory(tmp_path):
     paths = write_images(tmp_path, 3, (1030, 1030, 3), "jpg") * 2
     assert_array_equal(extract(paths, n_jobs=2), one_by_one(paths))
