@@ -226,7 +226,7 @@ def distance_rows(
 
 
 @inline
-def _keep_nearer(distance: Any, center: int, least: Any, label: Any) -> tuple[Any, Any]:
+def keep_nearer(distance: Any, center: int, least: Any, label: Any) -> tuple[Any, Any]:
     """Update the least distance and its centre. The first wins a tie, and NaN never wins."""
     return minimum(distance, least), where(distance < least, center, label)
 
@@ -236,7 +236,7 @@ def nearest_row(rows: Array, count: int) -> tuple[Any, Any]:
     """Return the least of ``count`` rows of distances, and which row holds it."""
     least, label = filled(rows, np.inf), splat(np.int32(0), tile_lanes(rows))
     for c in range(count):
-        least, label = _keep_nearer(tile_row(rows, c), c, least, label)
+        least, label = keep_nearer(tile_row(rows, c), c, least, label)
     return least, label
 
 
@@ -251,19 +251,5 @@ def two_nearest(tile: Array, centers: Centers, ahead: int, rows: Array) -> tuple
         for c in range(start, stop):
             distance = tile_row(rows, c - start)
             second = minimum(maximum(distance, least), second)
-            least, label = _keep_nearer(distance, c, least, label)
+            least, label = keep_nearer(distance, c, least, label)
     return least, label, second
-
-
-@inline
-def nearest_by_differences(tile: Array, centers: Array, ahead: int) -> tuple[Any, Any]:
-    """Return each lane's least squared distance and its centre, without leaving the registers."""
-    least, label = filled(tile, np.inf), splat(np.int32(0), tile_lanes(tile))
-    pace = TILE_BYTES // ((len(centers) + 3) // 4)
-    for c in range(0, len(centers), 4):
-        s = _six_distances(tile, centers, c, ahead + c // 4 * centers.shape[1] * pace, pace, False)
-        least, label = _keep_nearer(s[0], c, least, label)
-        least, label = _keep_nearer(s[1], c + 1, least, label)
-        least, label = _keep_nearer(s[2], c + 2, least, label)
-        least, label = _keep_nearer(s[3], c + 3, least, label)
-    return least, label

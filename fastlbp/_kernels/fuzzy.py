@@ -23,6 +23,21 @@ def _closeness(distance: Any, least: Any) -> Any:
     return where(distance > least, least / distance, 1)
 
 
+@inline
+def to_shares(rows: Array, count: int, least: Any, m: float) -> tuple[Any, Any]:
+    """Replace rows of squared distances by ``r ** m``; return the sum of ``r``, and it to the -m.
+
+    With ``r = closeness ** (1 / (m - 1))``, ``r ** m`` is ``r * closeness``: one power serves both.
+    """
+    whole = filled(rows, 0)
+    for c in range(count):
+        closeness = _closeness(tile_row(rows, c), least)
+        share = power(closeness, 1 / (m - 1))
+        store(rows, (c, 0), share * closeness)
+        whole += share
+    return whole, power(1 / whole, m)
+
+
 @kernel
 def fuzzy_step(
     samples: Array,
@@ -38,22 +53,17 @@ def fuzzy_step(
 ) -> float:
     """Label samples, add them to ``sums`` by membership to the ``m``, and return the objective.
 
-    Memberships never leave the tile. With ``r = closeness ** (1 / (m - 1))``, ``r ** m`` is
-    ``r * closeness``, so one power serves both.
+    Memberships never leave the tile.
     """
     count, features = centers[0].shape
     objective = 0.0
     for first in range(start, stop, tile_lanes(tile)):
         distance_rows(tile, centers, 0, count, fill_tile(samples, first, centers, tile), rows)
         least, label = nearest_row(rows, count)
-        store(labels, first, label)
-        whole = filled(tile, 0)
-        for c in range(count):
-            closeness = _closeness(tile_row(rows, c), least)
-            share = power(closeness, 1 / (m - 1))
-            store(rows, (c, 0), share * closeness)
-            whole += share
-        scale = power(1 / whole, m) * tile_weights(weights, first, stop)
+        if labels.size:
+            store(labels, first, label)
+        whole, scale = to_shares(rows, count, least, m)
+        scale *= tile_weights(weights, first, stop)
         objective += total(scale * whole * least)
         for c in range(len(sums)):
             add_tile(tile, features, tile_row(rows, c) * scale, sums[c])

@@ -11,7 +11,6 @@ from fastlbp._kernels.distances import (
     distance_rows,
     fill_picked_tile,
     fill_tile,
-    nearest_by_differences,
     squared_gap,
     two_nearest,
 )
@@ -19,12 +18,9 @@ from fastlbp._kernels.tiles import filled, tile_lanes, tile_row, tile_weights, t
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (
-    bitmask,
     convert,
-    lane,
     load,
     minimum,
-    popcount,
     sqrt,
     store,
     total,
@@ -49,14 +45,6 @@ def _add_sample(samples: Array, i: int, weight: float, row: Array) -> None:
     row[-1] += weight
 
 
-@inline
-def _move(samples: Array, i: int, weights: Array, old: int, new: int, sums: Array) -> None:
-    weight = np.float64(weights[i] if weights.size else 1)
-    _add_sample(samples, i, weight, sums[new])
-    if old >= 0:
-        _add_sample(samples, i, -weight, sums[old])
-
-
 @kernel
 def assign(
     samples: Array,
@@ -67,27 +55,13 @@ def assign(
     tile: Array,
     rows: Array,
     labels: Array,
-    sums: Array,
 ) -> float:
-    """Label samples by their nearest centre, update ``sums`` if any, and return the inertia.
-
-    The inertia is not finite if a sample is not.
-    """
-    lanes, inertia = tile_lanes(tile), 0.0
-    for first in range(start, stop, lanes):
-        ahead = fill_tile(samples, first, centers, tile)
-        if samples.shape[1] <= 4:
-            least, label = nearest_by_differences(tile, centers[0], ahead)
-        else:
-            least, label, _ = two_nearest(tile, centers, ahead, rows)
-        inertia += total(least * tile_weights(weights, first, stop))
-        changed = bitmask(label != load(labels, first, lanes)) if len(sums) else np.uint64(0)
-        while changed:
-            rest = changed & changed - np.uint64(1)
-            i, changed = popcount(changed - rest - np.uint64(1)), rest
-            if first + i < stop:
-                _move(samples, first + i, weights, labels[first + i], lane(label, i), sums)
+    """Label samples by their nearest centre. Return the inertia, finite only if they are."""
+    inertia = 0.0
+    for first in range(start, stop, tile_lanes(tile)):
+        least, label, _ = two_nearest(tile, centers, fill_tile(samples, first, centers, tile), rows)
         store(labels, first, label)
+        inertia += total(least * tile_weights(weights, first, stop))
     return inertia
 
 
@@ -106,7 +80,7 @@ def assign_doubtful(
     labels: Array,
     sums: Array,
 ) -> float:
-    """Do what ``assign`` does, for only those samples whose label may have changed (Hamerly).
+    """Label only the samples whose label may have changed (Hamerly); update ``sums`` if any.
 
     A sample's margin is how much nearer its centre is than any other, at the least. It shrinks
     by its cluster's drift, and is measured again when nothing is left. The result is not finite
@@ -133,7 +107,10 @@ def assign_doubtful(
         for k in range(n):
             pick, new = picks[k], picks[lanes + k]
             if len(sums) and labels[pick] != new:
-                _move(samples, pick, weights, labels[pick], new, sums)
+                weight = np.float64(weights[pick] if weights.size else 1)
+                _add_sample(samples, pick, weight, sums[new])
+                if labels[pick] >= 0:
+                    _add_sample(samples, pick, -weight, sums[labels[pick]])
             margins[pick], labels[pick] = rows[0, k], new
     return checksum
 

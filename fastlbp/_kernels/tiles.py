@@ -31,7 +31,7 @@ def _lane_count(size: int) -> Any:
 
 
 tile_lanes = _lane_count(TILE_BYTES)
-_register_lanes = _lane_count(REGISTER_BYTES)
+register_lanes = _lane_count(REGISTER_BYTES)
 
 
 @primitive
@@ -81,9 +81,9 @@ _two_registers, _three_registers, _four_registers = (
 
 
 @inline
-def _turn_pixels(samples: Array, first: int, tile: Array) -> None:
+def turn_pixels(samples: Array, first: int, tile: Array) -> None:
     """With up to four features, a few constant shuffles pull the interleaved values apart."""
-    features, side = samples.shape[1], _register_lanes(tile)
+    features, side = samples.shape[1], register_lanes(tile)
     for i in range(0, tile_lanes(tile), side):
         start = (first + i) * features
         if features == 1:
@@ -112,13 +112,13 @@ def turn(samples: Array, first: int, tile: Array) -> None:
     Squares run over into the next sample, so ``tile`` has ``SPARE_ROWS`` beyond the features.
     """
     n, features = samples.shape
-    lanes, side = tile_lanes(tile), _register_lanes(tile)
+    lanes, side = tile_lanes(tile), register_lanes(tile)
     if (n - first - lanes) * features < -features % side:
         for i in range(lanes):
             for j in range(features):
                 tile[j, i] = samples[min(first + i, n - 1), j]
     elif features <= 4:
-        _turn_pixels(samples, first, tile)
+        turn_pixels(samples, first, tile)
     else:
         for i in range(0, lanes, side):
             for j in range(0, features, side):
@@ -129,7 +129,7 @@ def turn(samples: Array, first: int, tile: Array) -> None:
 def turn_picked(samples: Array, picks: Array, tile: Array) -> None:
     """Fill ``tile`` with the samples that ``picks`` lists, one a lane, in rising order."""
     n, features = samples.shape
-    lanes, side = tile_lanes(tile), _register_lanes(tile)
+    lanes, side = tile_lanes(tile), register_lanes(tile)
     if (n - 1 - picks[lanes - 1]) * features < -features % side:
         for i in range(lanes):
             for j in range(features):

@@ -1,16 +1,15 @@
 """Bezdek's fuzzy c-means."""
 
-import functools
+import dataclasses
 import math
 import numbers
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlbp._kernels.distances import Centers
-from fastlbp._kernels.fuzzy import all_memberships, fuzzy_step
+from fastlbp._kernels.fuzzy import all_memberships
 from fastlbp._runtime.arrays import Array
-from fastlbp.clustering.partition import NO_SUMS, Partition, iterate, sum_clusters
+from fastlbp.clustering.partition import Partition, iterate, label_samples, whole_sums
 from fastlbp.clustering.samples import (
     as_samples,
     as_weights,
@@ -19,7 +18,6 @@ from fastlbp.clustering.samples import (
     over_pieces,
     require_finite,
     tile_space,
-    whole_tiles,
     with_centers,
 )
 
@@ -80,28 +78,22 @@ def objective(
     """Return the weighted sum of ``membership ** m`` times squared distance."""
     samples, centers = with_centers(as_samples(samples, np.float64), centers)
     weights, unit = as_weights(weights, samples)
-    return _FuzzySteps(samples, weights, fuzziness(m, samples.shape[1])).outcome(centers)[1] * unit
+    return label_samples(samples, centers, weights, fuzziness(m, samples.shape[1]))[1] * unit
 
 
+@dataclasses.dataclass
 class _FuzzySteps:
-    def __init__(self, samples: Array, weights: Array, m: float) -> None:
-        self.samples, self.weights, self.m = samples, weights, m
-        self.labels = np.empty(whole_tiles(samples), np.int32)
+    samples: Array
+    weights: Array
+    m: float
 
     def sums(self, centers: Array) -> Array:
-        piece = functools.partial(self._piece, for_kernels(centers))
-        costs, sums = sum_clusters(piece, self.samples, len(centers))
-        require_finite(sum(costs), self.samples)
+        sums = whole_sums(self.samples, centers, self.weights, self.m)
         # A centre in which no sample has a share stays where it is.
-        if (empty := sums[:, -1] == 0).any():
+        if not sums[:, -1].all():
+            empty = sums[:, -1] == 0
             sums[empty, : centers.shape[1]], sums[empty, -1] = centers[empty], 1
         return sums
 
     def outcome(self, centers: Array) -> tuple[Array, float]:
-        piece = functools.partial(self._piece, for_kernels(centers, only_to_compare=True))
-        cost = sum(over_pieces(piece, self.samples, len(centers)))
-        return self.labels[: len(self.samples)], require_finite(cost, self.samples)
-
-    def _piece(self, centers: Centers, start: int, stop: int, sums: Array = NO_SUMS) -> float:
-        space = *tile_space(self.samples, len(centers[0])), self.labels
-        return fuzzy_step(self.samples, start, stop, centers, self.m, self.weights, *space, sums)
+        return label_samples(self.samples, centers, self.weights, self.m)

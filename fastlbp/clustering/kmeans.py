@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from fastlbp._kernels.kmeans import all_distances
 from fastlbp._runtime.arrays import Array
-from fastlbp.clustering.lloyd import LloydSteps
-from fastlbp.clustering.partition import Partition, iterate, label_samples
+from fastlbp.clustering.lloyd import MarginSteps, PixelSteps
+from fastlbp.clustering.partition import Partition, fits_registers, iterate, label_samples
 from fastlbp.clustering.samples import (
     as_weights,
     cluster_count,
@@ -28,9 +28,10 @@ def lloyd(
 ) -> Partition:
     """Cluster (N, D) samples from (K, D) starting centres, with scikit-learn's stopping rule."""
     samples, centers = with_centers(samples, centers)
-    count = cluster_count(len(centers), samples)
+    cluster_count(len(centers), samples)
     weights, unit = as_weights(weights, samples)
-    result = iterate(LloydSteps(samples, weights, count), centers, max_iter, tol)
+    steps = PixelSteps if fits_registers(centers) else MarginSteps
+    result = iterate(steps(samples, weights), centers, max_iter, tol)
     return result._replace(inertia=result.inertia * unit)
 
 

@@ -7,7 +7,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from fastlbp._kernels.distances import BLOCK
+from fastlbp._kernels.fuzzy import fuzzy_step
 from fastlbp._kernels.kmeans import SUM_LANES, assign
+from fastlbp._kernels.pixels import MOST_CENTERS, MOST_FEATURES, PIXEL_ROWS, pixel_step
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_ranges
@@ -23,6 +26,7 @@ from fastlbp.clustering.samples import (
 
 MAX_ITER = 10**9
 NO_SUMS = np.empty((0, 0))
+_NO_LABELS = np.empty(0, np.int32)
 
 
 class Partition(NamedTuple):
@@ -68,16 +72,48 @@ def sum_clusters(
     return run_ranges(piece, n, step), np.add.reduce(sums)
 
 
-def label_samples(samples: Array, centers: Array, weights: Array) -> tuple[Array, float]:
-    """Return each sample's nearest centre, and the weighted sum of their squared distances."""
+def fits_registers(centers: Array) -> bool:
+    """Say whether the features and centres are few enough for ``pixel_step``."""
+    return len(centers) <= MOST_CENTERS and centers.shape[1] <= MOST_FEATURES
+
+
+def _whole_step(
+    samples: Array, centers: Array, weights: Array, m: float, labels: Array
+) -> Callable[..., float]:
+    """Return the task that labels a range, adds it to the sums, and returns its cost.
+
+    An ``m`` of 1 means k-means, which takes sums here only if the centres fit the registers.
+    """
+    is_small = fits_registers(centers)
+    ready = centers if is_small else for_kernels(centers, only_to_compare=bool(labels.size))
+    rows = PIXEL_ROWS if is_small else BLOCK if m == 1 else len(centers)
+
+    def piece(start: int, stop: int, sums: Array = NO_SUMS) -> float:
+        space = weights, *tile_space(samples, rows), labels
+        if m == 1 and not is_small:
+            return assign(samples, start, stop, ready, *space)
+        return (pixel_step if is_small else fuzzy_step)(
+            samples, start, stop, ready, m, *space, sums
+        )
+
+    return piece
+
+
+def whole_sums(samples: Array, centers: Array, weights: Array, m: float = 1.0) -> Array:
+    """Return the clusters' sums, from all the samples."""
+    piece = _whole_step(samples, centers, weights, m, _NO_LABELS)
+    costs, sums = sum_clusters(piece, samples, len(centers))
+    require_finite(sum(costs), samples)
+    return sums
+
+
+def label_samples(
+    samples: Array, centers: Array, weights: Array, m: float = 1.0
+) -> tuple[Array, float]:
+    """Return each sample's nearest centre, and the objective."""
     labels = np.empty(whole_tiles(samples), np.int32)
-    ready = for_kernels(centers, only_to_compare=True)
-
-    def piece(start: int, stop: int) -> float:
-        return assign(samples, start, stop, ready, weights, *tile_space(samples), labels, NO_SUMS)
-
-    cost = sum(over_pieces(piece, samples, len(centers)))
-    return labels[: len(samples)], require_finite(cost, samples)
+    costs = over_pieces(_whole_step(samples, centers, weights, m, labels), samples, len(centers))
+    return labels[: len(samples)], require_finite(sum(costs), samples)
 
 
 def iterate(steps: Steps, centers: Array, max_iter: int, tol: float) -> Partition:

@@ -122,17 +122,12 @@ def tile_space(samples: Array, rows: int = BLOCK) -> tuple[Array, Array]:
     return space[:height], space[height:]
 
 
-def sample_work(samples: Array, centers: int) -> int:
-    """Estimate the cost of finding one sample's nearest centre, in multiply-adds of float32."""
-    return (samples.shape[1] + 4) * (centers + 12) * samples.itemsize // 4
-
-
 def piece_size(samples: Array, centers: int, most_pieces: int = _MOST_PIECES) -> int:
     """Return how many samples a thread takes at a time.
 
     It follows from the sizes alone, so that sums do not depend on the number of threads.
     """
-    work = len(samples) * sample_work(samples, centers)
+    work = len(samples) * (samples.shape[1] + 4) * (centers + 12) * samples.itemsize // 4
     pieces = max(1, min(work // _LEAST_WORK, most_pieces, _MOST_PIECES), 2 * work // _MOST_WORK)
     step = -(-len(samples) // (1 << pieces.bit_length() - 1))
     return step + -step % lanes(samples)
