@@ -28,20 +28,20 @@ from benchmarks.data import data_path
 from benchmarks.table import Comparison, Contest
 from fastlbp.cli.main import main
 from fastlbp.estimators.paper_features import PAPER_WAVELETS
-from fastlbp.estimators.scaling import Decorrelator
+from fastlbp.estimators.scaling import Decorrelator, Scaler
 from fastlbp.estimators.svm import COSTS, GAMMAS
 
 
-def _field(path):
-    """Return the grey field of view in a square of 512 pixels, and its mask, by a threshold."""
+def _field(path, size):
+    """Return the grey field of view in a square, and its mask, by a threshold."""
     gray = Image.open(path).convert("L")
     gray = gray.crop(gray.point(lambda value: 255 * (value > 8)).getbbox())
-    gray = ImageOps.pad(gray, (512, 512), Image.BILINEAR)
+    gray = ImageOps.pad(gray, (size, size), Image.BILINEAR)
     return gray, np.asarray(gray) > 8
 
 
 def _hlbp(path):
-    level, inside = map(np.asarray, _field(path))
+    level, inside = map(np.asarray, _field(path, 512))
     histograms = []
     for _ in range(2):
         level = local_binary_pattern(ndimage.maximum_filter(level, 4), 8, 1).astype(np.uint8)
@@ -51,7 +51,7 @@ def _hlbp(path):
 
 
 def _wavelets(path):
-    gray, inside = _field(path)
+    gray, inside = _field(path, 256)
     flat = np.asarray(ImageOps.equalize(gray, Image.fromarray(inside)), np.float32)
     bands = [band for name in PAPER_WAVELETS for band in pywt.dwt2(flat, name)[1]]
     return np.ravel([(np.abs(band).mean(), np.square(band).mean() / band.size) for band in bands])
@@ -87,7 +87,7 @@ _SVM = GridSearchCV(
     cv=StratifiedGroupKFold(2),
 )
 _PEERS = {
-    "hlbp-svm": (_hlbp, make_pipeline(StandardScaler(), _SVM)),
+    "hlbp-svm": (_hlbp, make_pipeline(Scaler(gentle=True), _SVM)),
     "wavelet-pnn": (_wavelets, make_pipeline(StandardScaler(), Decorrelator(), _PNN())),
 }
 

@@ -66,7 +66,7 @@ class WaveletFeatures(ImageFeatures):
     """Mathew and Jeevan's averages and energies, after histogram equalisation."""
 
     def __init__(
-        self, *, size: int = 512, field: bool = True, wavelets: Sequence[str] = PAPER_WAVELETS
+        self, *, size: int = 256, field: bool = True, wavelets: Sequence[str] = PAPER_WAVELETS
     ) -> None:
         self.size = size
         self.field = field
@@ -95,16 +95,16 @@ class CellFeatures(ImageFeatures):
     """Xu et al.'s colour moments and local descriptors, before any codebook.
 
     A row starts with its layout: the number of moments, then of LBP and HOG cells along a side.
-    It is float16, so that a whole training set's rows take a quarter of its pixels' room.
+    It is float16, so that a whole training set's rows take less room than its pixels.
     """
 
     def __init__(
         self,
         *,
-        size: int = 512,
+        size: int = 320,
         field: bool = True,
         parts: Sequence[str] = ("color", "lbp", "hog"),
-        cell: int = 16,
+        cell: int = 10,
     ) -> None:
         self.size = size
         self.field = field

@@ -18,16 +18,23 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     root : bool
         Take the signed square root first, which evens out the noise of a histogram's bins.
+    gentle : bool
+        Add the features' mean variance to each one's own, so that a rare bin's noise is not blown
+        up. Only the mean of the scaled variances is then 1.
     """
 
-    def __init__(self, *, root: bool = False) -> None:
+    def __init__(self, *, root: bool = False, gentle: bool = False) -> None:
         self.root = root
+        self.gentle = gentle
 
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Learn the means and deviations of (N, features) rows."""
         rows = self._rows(X, reset=True)
         self.mean_ = rows.mean(axis=0)
         deviation = rows.std(axis=0)
+        if self.gentle and deviation.any():
+            padded = deviation**2 + np.mean(deviation**2)
+            deviation = np.sqrt(padded * np.mean(deviation**2 / padded))
         # A constant feature has only rounding noise, which must not be blown up.
         self.scale_ = np.where(deviation > 1e-9 * np.abs(self.mean_), deviation, 1.0)
         return self

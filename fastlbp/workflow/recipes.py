@@ -49,17 +49,17 @@ def hlbp_svm(
     """
     return image_pipeline(
         HLBPFeatures(size=size, field=field, pool=pool, levels=levels),
-        ("scale", Scaler(root=True)),
+        ("scale", Scaler(root=True, gentle=True)),
         ("classifier", TunedSVM(kernel, random_state=random_state)),
     )
 
 
 def bow_svm(
     *,
-    size: int = 512,
+    size: int = 320,
     field: bool = True,
     features: Sequence[str] = ("color", "lbp", "hog"),
-    cell: int = 16,
+    cell: int = 10,
     n_words: int = 128,
     kernel: Literal["linear", "rbf"] = "linear",
     random_state: int = 0,
@@ -91,7 +91,7 @@ def bow_svm(
 
 def wavelet_pnn(
     *,
-    size: int = 512,
+    size: int = 256,
     field: bool = True,
     wavelets: Sequence[str] = PAPER_WAVELETS,
     sigma: float | Literal["auto"] = "auto",

@@ -14,18 +14,18 @@ _SMALL = {"size": 96, "n_words": 8}
 
 
 @functools.cache
-def eye(seed, is_ill=False):
+def eye(seed, is_ill=False, shape=(112, 128)):
     lesions = {"hemorrhages": 40, "exudates": 60, "cup": 0.8} if is_ill else {}
-    image = synthetic_eye((112, 128), seed=seed, **lesions).image
+    image = synthetic_eye(shape, seed=seed, **lesions).image
     image.flags.writeable = False
     return image
 
 
-def eyes(count, first=0):
+def eyes(count, first=0, **options):
     """Return images and labels, normal and ill by turns."""
     seeds = range(first, first + count)
     labels = np.array(["disease" if seed % 2 else "normal" for seed in seeds])
-    return [eye(seed, bool(seed % 2)) for seed in seeds], labels
+    return [eye(seed, bool(seed % 2), **options) for seed in seeds], labels
 
 
 def small_recipe(name, **options):

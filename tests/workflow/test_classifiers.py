@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from fastlbp.estimators import svm
-from fastlbp.estimators.scaling import Scaler
+from fastlbp.estimators.scaling import Decorrelator, Scaler
 from fastlbp.estimators.similarity import (
     MostSimilar,
     correlations,
@@ -63,6 +63,19 @@ def test_the_scaler_equals_scikit_learns_and_leaves_constants_alone():
     rows = np.random.default_rng(0).random((30, 3)) * [1, 1e-8, 0] + [0, 0, 0.1]
     expected = StandardScaler().fit_transform(np.sqrt(rows))
     np.testing.assert_allclose(Scaler(root=True).fit_transform(rows), expected, atol=1e-9)
+
+
+def test_the_gentle_scaler_keeps_a_quiet_feature_small():
+    rows = np.random.default_rng(0).normal(size=(500, 3)) * [1, 2, 0.01]
+    variances = Scaler(gentle=True).fit_transform(rows).var(axis=0)
+    assert variances.mean() == pytest.approx(1)
+    assert variances[2] < 0.001
+
+
+def test_decorrelated_features_are_uncorrelated_and_noise_stays_small():
+    rows = np.random.default_rng(0).normal(size=(500, 2)) @ [[1, 1, 1], [0, 0.5, 1]]
+    turned = Decorrelator(floor=1e-6).fit_transform(Scaler().fit_transform(rows))
+    np.testing.assert_allclose(np.cov(turned.T, bias=True), np.diag([0, 1, 1]), atol=1e-4)
 
 
 def test_ssim_and_correlation_equal_the_libraries():

@@ -79,10 +79,12 @@ def test_every_copy_of_a_photograph_gets_the_same_scores(name, tmp_path):
 
 
 @every_recipe
-def test_a_larger_copy_keeps_its_label(name):
-    model, (images, _) = trained(name), eyes(16)
-    larger = [Image.fromarray(image).resize((256, 224), Image.NEAREST) for image in images]
-    assert np.mean(model.predict(larger) == model.predict(images)) >= 0.8
+def test_a_copy_of_another_size_keeps_its_label(name):
+    images, labels = eyes(24, shape=(256, 256))
+    model = small_recipe(name).fit(images, labels)
+    for side in 192, 400:
+        copies = [Image.fromarray(image).resize((side, side), Image.LANCZOS) for image in images]
+        assert np.mean(model.predict(copies) == model.predict(images)) >= 0.85
 
 
 @every_recipe
