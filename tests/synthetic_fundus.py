@@ -57,6 +57,10 @@ def synthetic_eye(
     return Eye(image.round().clip(0, 255).astype(np.uint8), field, disc & field, lesions & field)
 
 
+def dice(found, truth):
+    return 2 * np.count_nonzero(found & truth) / (np.count_nonzero(found) + np.count_nonzero(truth))
+
+
 def _vessels(shape, start, side, width, rng):
     """Draw arcades that bend round the macula and straighter nasal vessels, with branches."""
     canvas = Image.new("1", shape[::-1])

@@ -3,17 +3,14 @@
 import dataclasses
 
 import numpy as np
-from PIL import Image, ImageDraw
 
 from fastlbp._kernels.field import fill_outside
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.inputs import ImageLike
 from fastlbp.fundus import disc_position, disc_rim
-from fastlbp.fundus.disc_position import disc_scores, locate_disc, thumbnail
+from fastlbp.fundus.disc_position import disc_scores, thumbnail
 from fastlbp.fundus.disc_rim import Rim, trace_rim
 from fastlbp.fundus.field import Square, to_rgb_square
-
-__all__ = ["OpticDisc", "find_optic_disc", "find_rim", "locate_disc"]
 
 _CANDIDATES = 3
 _RIVAL = 0.25  # of the best score: a place that scores less is not traced
@@ -86,22 +83,13 @@ def find_rim(image: Array, mask: Array) -> Rim:
 
 def _in_source(square: Square, rim: Rim) -> OpticDisc:
     """Bring a rim back to the pixels of the photograph."""
-    points = square.to_source(rim.points(len(square.mask)))
-    # The centroid of the curve's area, from the triangles between neighbouring points.
-    following = np.roll(points, 1, axis=1)
-    areas = (points[0] * following[1] - points[1] * following[0]) / 2
-    row, col = (points + following) @ areas / (3 * areas.sum()) - 0.5
-    mask = _fill(points, square.source_shape)
-    top, bottom = max(int(points[0].min()), 0), max(int(points[0].max()) + 1, 0)
+    rows, cols = square.source_axes()
+    reach = rim.radii.max()
+    top, bottom = rows.searchsorted([rim.row - reach, rim.row + reach])
+    left, right = cols.searchsorted([rim.col - reach, rim.col + reach])
+    mask = np.zeros(square.source_shape, bool)
+    mask[top:bottom, left:right] = rim.distances(rows[top:bottom], cols[left:right]) <= 1
     fill_outside(square.field_spans()[top:bottom], 1, mask[top:bottom].view(np.uint8))
-    return OpticDisc(float(row), float(col), float(np.sqrt(abs(areas.sum()) / np.pi)), mask)
-
-
-def _fill(points: Array, shape: tuple[int, ...]) -> Array:
-    top, left = np.clip(points.min(axis=1).astype(int), 0, shape)
-    bottom, right = np.clip(points.max(axis=1).astype(int) + 1, 0, shape)
-    canvas = Image.new("1", (right - left, bottom - top))
-    ImageDraw.Draw(canvas).polygon((points[::-1].T - (left, top)).ravel().tolist(), 1)
-    mask = np.zeros(shape, bool)
-    mask[top:bottom, left:right] = np.asarray(canvas) != 0
-    return mask
+    steps = np.array([rows[1] - rows[0], cols[1] - cols[0]])
+    row, col = (np.subtract(rim.centroid(), (rows[0], cols[0])) / steps).tolist()
+    return OpticDisc(row, col, float(np.sqrt(np.square(rim.radii).mean() / steps.prod())), mask)

@@ -32,17 +32,18 @@ class Rim(NamedTuple):
     radii: Array
     clarity: float
 
-    def points(self, size: int) -> Array:
-        """Return the curve as (2, N) points in a square of any size; pixel 0 covers 0 to 1."""
-        points = self.row + self.radii * _DOWN, self.col + self.radii * _RIGHT
-        return (np.array(points) + 0.5) * (size / SIDE)
+    def distances(self, rows: Array, cols: Array) -> Array:
+        """Return how far a grid's points are from the middle, where the curve is at 1."""
+        down = (rows - self.row).astype(np.float32)[:, None]
+        right = (cols - self.col).astype(np.float32)
+        fine = np.interp(np.arange(1024) * (2 * np.pi / 1024), ANGLES, self.radii, period=2 * np.pi)
+        turns = np.rint(np.arctan2(down, right) * (512 / np.pi)).astype(np.intp)
+        return np.sqrt(down * down + right * right) / fine.astype(np.float32)[turns]
 
-    def distances(self, size: int) -> Array:
-        """Return each pixel's distance from the middle in such a square: 1 on the curve."""
-        along = (np.arange(size, dtype=np.float32) + 0.5) * (SIDE / size) - 0.5
-        down, right = along[:, None] - float(self.row), along - float(self.col)
-        turns = np.rint(np.arctan2(down, right) / float(ANGLES[1])).astype(np.intp)
-        return np.sqrt(down * down + right * right) / self.radii.astype(np.float32)[turns]
+    def centroid(self) -> tuple[float, float]:
+        """Return the centre of the area inside."""
+        weights = 2 / 3 * self.radii**3 / np.square(self.radii).sum()
+        return float(self.row + weights @ _DOWN), float(self.col + weights @ _RIGHT)
 
 
 def trace_rim(image: Array, mask: Array, row: int, col: int) -> Rim:

@@ -14,6 +14,7 @@ from fastlbp.fundus.relief import SIDE, Relief, cell_peaks, to_cells
 _CLEAR = 4.5  # times the grain: the evidence of a clear exudate
 _ALONE, _IN_COMPANY = 1.3, 0.63  # of that: what a spot needs alone, and among clear ones
 _USUAL_WHITENESS = 0.3
+_PLAQUE = 0.5  # the least contrast of solid exudate
 
 
 def find_sites(relief: Relief, field: Array, from_disc: Array) -> Array:
@@ -32,6 +33,23 @@ def find_sites(relief: Relief, field: Array, from_disc: Array) -> Array:
         1 + (_ALONE - 1) / (1 + 300 * company)
     )
     return dilate(evidence > _CLEAR * needed, 3)
+
+
+def find_plaques(relief: Relief, sites: Array) -> Array:
+    """Return the wide, bright areas with sites along their edge: solid exudate has no spots."""
+    areas = relief.broad > _PLAQUE
+    cores = erode(areas, 5) > 0
+    if not cores.any():
+        return cores
+    from scipy import ndimage
+
+    labels, count = ndimage.label(areas)
+    edges = areas & (erode(areas, 3) == 0)
+    lined, lengths, sizes = (
+        np.bincount(labels[each], minlength=count + 1)
+        for each in (edges & (sites > 0), edges, cores)
+    )
+    return ((lined > 0.4 * lengths) & (sizes > 0))[labels]
 
 
 def _whiteness(relief: Relief, levels: Array) -> Array | float:

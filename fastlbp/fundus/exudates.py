@@ -10,15 +10,15 @@ from fastlbp.features.inputs import ImageLike
 from fastlbp.features.resize import resize, resize_part
 from fastlbp.fundus import disc_rim
 from fastlbp.fundus.disc import find_rim
-from fastlbp.fundus.exudate_sites import find_sites
+from fastlbp.fundus.exudate_sites import find_plaques, find_sites
 from fastlbp.fundus.field import Square, to_rgb_square
-from fastlbp.fundus.planes import closing, mean, opening, shrink_field
+from fastlbp.fundus.planes import mean, opening, shrink_field
 from fastlbp.fundus.relief import CELLS, SIDE, Relief, cell_peaks, flatten, spread, to_pixels
 
 METHODS = {"fcm": fuzzy_cmeans, "kmeans": lloyd}
 
-_PLAQUE = 0.7  # the contrast from which an area between exudates is solid exudate
-_TALLEST = 2
+_TALLEST = 2  # outlines: a few bright pixels must not draw a cluster to themselves
+_PLAQUE_OUTLINE = 0.6
 
 
 def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
@@ -49,7 +49,8 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     cluster = METHODS[one_of("method", method, METHODS)]
     square = to_rgb_square(image, SIDE)
     halved = resize(square.image, (disc_rim.SIDE, disc_rim.SIDE))
-    from_disc = find_rim(halved, square.mask[::2, ::2]).distances(CELLS)
+    cells = (np.arange(CELLS) + 0.5) * (disc_rim.SIDE / CELLS) - 0.5
+    from_disc = find_rim(halved, square.mask[::2, ::2]).distances(cells, cells)
     field = shrink_field(square.mask, CELLS)
     relief = flatten(square.image, field * (from_disc > 1.05))
     sites = find_sites(relief, field, from_disc)
@@ -65,13 +66,15 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
 
 def _heights(relief: Relief, sites: Array) -> tuple[Array, Array]:
     """Return the flat places of the sites' pixels, and heights that are about 1 at an outline."""
-    plaques = (closing(sites, 21) > 0) & (relief.broad > _PLAQUE)
+    plaques = find_plaques(relief, sites)
     places = np.flatnonzero(spread((sites > 0) | plaques))
     # Exudates that crowd lift the retina between them.
     rise = relief.contrast.take(places) - 0.45 * mean(opening(relief.contrast, 9), 5).take(places)
     peaks = mean(np.maximum(cell_peaks(relief.contrast), 0), 3)
     heights = rise / to_pixels(0.21 * peaks + 3.7 * relief.grain + 0.02).take(places)
-    heights[spread(plaques).take(places)] = _TALLEST
+    if plaques.any():
+        solid = to_pixels(relief.broad * plaques).take(places) / _PLAQUE_OUTLINE
+        heights = np.maximum(heights, solid)
     return places, np.clip(heights, 0, _TALLEST)
 
 

@@ -1,5 +1,6 @@
 """The field of view, and photographs brought to one size by it."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,11 @@ class Square(NamedTuple):
     place: tuple[int, int, int, int]  # the field in the square: top, left, rows, cols
     source_shape: tuple[int, ...]
 
-    def to_source(self, points: Array) -> Array:
-        """Map (2, N) points of the square to the source. Pixel 0 covers 0 to 1."""
-        box, place = np.reshape(self.outline.box, (2, 2, 1)), np.reshape(self.place, (2, 2, 1))
-        return (points - place[0]) * box[1] / place[1] + box[0]
+    def source_axes(self) -> Iterator[Array]:
+        """Yield where in the square the source's rows lie, then its columns."""
+        for axis, count in enumerate(self.source_shape):
+            (start, old), (new_start, new) = self.outline.box[axis::2], self.place[axis::2]
+            yield (np.arange(count) + 0.5 - start) * (new / old) + new_start - 0.5
 
     def field_spans(self) -> Array:
         """Return the (start, stop) of the field in each row of the source."""

@@ -15,7 +15,7 @@ SIDE = 1024
 CELL = 4
 CELLS = SIDE // CELL
 
-_LEAST_GRAIN = 0.003
+_LEAST_GRAIN = 0.005  # or the noise of an enlarged image would pass for spots
 
 
 class Relief(NamedTuple):

@@ -1,0 +1,123 @@
+"""The field of view, standardizing, and the disc with the exudates."""
+
+import functools
+import io
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from benchmarks.data import data_path, photograph
+from benchmarks.table import Comparison, Contest
+from fastlbp import fundus
+
+
+def _field_opencv(image):
+    """Threshold the red, and fill the largest outline's hull to drop labels and keep lesions."""
+    red = cv2.extractChannel(image, 0) if image.ndim == 3 else image
+    white = {"uint8": 255, "uint16": 65535}.get(image.dtype.name, 1)
+    lit = cv2.compare(red, 0.06 * white, cv2.CMP_GT)
+    outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.convexHull(max(outlines, key=cv2.contourArea))
+
+
+def _filled(hull, shape):
+    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), hull, 1)
+
+
+def _standardize_opencv(image, size):
+    hull = _field_opencv(image)
+    left, top, cols, rows = cv2.boundingRect(hull)
+    scale = size / max(rows, cols)
+    new = np.array([round(cols * scale), round(rows * scale)])
+    x, y = (size - new) // 2
+    square = np.zeros((size, size, *image.shape[2:]), image.dtype)
+    crop = image[top : top + rows, left : left + cols]
+    # INTER_AREA is the one filter of OpenCV's that does not alias when shrinking.
+    how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    square[y : y + new[1], x : x + new[0]] = cv2.resize(crop, new.tolist(), interpolation=how)
+    mask = _filled(((hull - (left, top)) * scale + (x, y)).round().astype(np.int32), (size, size))
+    return cv2.copyTo(square, mask), mask.view(bool)
+
+
+def _same_field(ours, theirs):
+    assert np.mean(ours != theirs) < 0.03
+
+
+def _same_square(ours, theirs):
+    _same_field(ours[1], theirs[1])
+    assert np.abs(ours[0].astype(float) - theirs[0]).mean() < 0.02 * ours[0].max()
+
+
+def _field(size):
+    image = photograph(size, color=True)
+    return Contest(
+        lambda: fundus.field_of_view(image),
+        lambda: _filled(_field_opencv(image), image.shape[:2]).view(bool),
+        _same_field,
+    )
+
+
+def _standardize(size, dtype, color, side):
+    image = photograph(size, dtype, color=color)
+    return Contest(
+        lambda: fundus.standardize(image, side),
+        lambda: _standardize_opencv(image, side),
+        _same_square,
+    )
+
+
+def _segment(method):
+    jpeg = data_path("idrid/images/IDRiD_03.jpg").read_bytes()
+    image = np.array(Image.open(io.BytesIO(jpeg)))
+
+    def decode():
+        picture = Image.open(io.BytesIO(jpeg))
+        picture.load()
+        return picture
+
+    def check(masks, picture):
+        assert all(mask.shape == picture.size[::-1] and mask.any() for mask in masks)
+
+    return Contest(
+        lambda: (fundus.find_optic_disc(image).mask, fundus.segment_exudates(image, method=method)),
+        decode,
+        check,
+    )
+
+
+COMPARISONS = [
+    *(
+        Comparison(
+            f"disc and exudates ({method})",
+            "function",
+            "4288x2848",
+            "Pillow, only decoding the JPEG",
+            functools.partial(_segment, method),
+            target=1 / 3,
+            quick=method == "fcm",
+        )
+        for method in ("fcm", "kmeans")
+    ),
+    *(
+        Comparison("field_of_view", "function", size, "OpenCV", functools.partial(_field, size))
+        for size in ("512x512", "1411x1411", "4288x2848")
+    ),
+    *(
+        Comparison(
+            f"standardize to {side}",
+            "function",
+            f"{size} {dtype} {'RGB' if color else 'grey'}",
+            "OpenCV",
+            functools.partial(_standardize, size, dtype, color, side),
+        )
+        for size, dtype, color, side in [
+            ("640x640", "uint8", True, 512),
+            ("1411x1411", "uint8", True, 512),
+            ("1411x1411", "uint8", False, 256),
+            ("1411x1411", "uint16", True, 512),
+            ("1411x1411", "float32", True, 512),
+            ("4288x2848", "uint8", True, 512),
+        ]
+    ),
+]

@@ -1,0 +1,147 @@
+import csv
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fastlbp import fundus, read_image
+from fastlbp.cli.main import main
+from fastlbp.fundus import result_files
+from fastlbp.fundus.overlay import DISC_COLOR, EXUDATE_COLOR, LONG_SIDE, draw_overlay
+from fastlbp.io.csv_text import unescape_text
+from tests.synthetic_fundus import synthetic_eye
+
+EYE = synthetic_eye((200, 260), exudates=15)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def save(*names):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(EYE.image).save(name)
+
+
+def table(folder="out"):
+    with Path(folder, "segments.csv").open(encoding="utf-8", newline="") as file:
+        return [{key: unescape_text(row[key]) for key in row} for row in csv.DictReader(file)]
+
+
+def files(folder="."):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("method", ["fcm", "kmeans"])
+def test_writes_what_the_functions_return(method):
+    save("eye.png")
+    assert main(["segment", "eye.png", "-o", "new/out", "--method", method]) == 0
+    (row,) = table("new/out")
+    disc = fundus.find_optic_disc(EYE.image)
+    exudates = fundus.segment_exudates(EYE.image, method=method)
+    np.testing.assert_array_equal(read_image("new/out/eye_disc.png"), disc.mask * 255)
+    np.testing.assert_array_equal(read_image("new/out/eye_exudates.png"), exudates * 255)
+    overlay = read_image("new/out/eye_overlay.png")
+    drawn = overlay[(overlay != EYE.image).any(axis=2)]
+    assert set(map(tuple, drawn.tolist())) == {DISC_COLOR, EXUDATE_COLOR}
+    assert float(row["disc_col"]) == round(disc.col, 1)
+    assert int(row["exudate_pixels"]) == exudates.sum() > 0
+    assert float(row["exudate_share"]) == pytest.approx(exudates.sum() / EYE.field.sum(), rel=0.03)
+
+
+def test_an_overlay_of_deep_grey_is_small_and_visible():
+    image = np.arange(4000, dtype=np.uint16)[None].repeat(100, axis=0)
+    overlay = draw_overlay(image, image < 0, image < 0)
+    assert (overlay.shape, overlay.dtype, overlay.max()) == ((32, LONG_SIDE, 3), np.uint8, 255)
+
+
+def test_like_names_get_results_of_their_own_inside_the_folder():
+    names = ["a/x.jpg", "a/x.png", "a/s/x.jpg", "a/s_x.jpg", "b/X.jpg", f"b/{'é' * 120}.jpg"]
+    save(*names, "=1+1.jpg")
+    Path("a/up").mkdir()
+    before = files()
+    assert main(["segment", "a", "a/up/../../b", "=1+1.jpg", "=1+1.jpg", "-o", "out"]) == 0
+    assert len({row["overlay"].casefold() for row in table()}) == len(table()) == 7
+    assert {path.parent for path in files().keys() - before.keys()} == {Path("out")}
+    assert len(files("out")) == 3 * 7 + 1
+    assert "\n'=1+1.jpg," in Path("out/segments.csv").read_text("utf-8")
+
+
+def test_a_later_run_keeps_other_results_and_replaces_its_own():
+    save("a/x.jpg", "b/x.jpg")
+    main(["segment", "a", "-o", "out"])
+    first = Path("out/x_overlay.png").read_bytes()
+    main(["segment", "b", "-o", "out"])
+    assert Path("out/x_overlay.png").read_bytes() == first
+    assert [Path(row["path"]).parts for row in table()] == [("a", "x.jpg"), ("b", "x.jpg")]
+    both = files("out")
+    assert main(["segment", "b", "a", "-o", "out"]) == 0
+    assert files("out") == both
+
+
+def test_results_beside_the_inputs_harm_none_and_are_not_segmented_again():
+    save("a/x.jpg", "a/x_disc.png")
+    before = files()
+    assert main(["segment", "a", "-o", "a"]) == 0
+    after = files()
+    assert before.items() <= after.items()
+    assert main(["segment", "a", "-o", "a"]) == 0
+    assert files() == after
+    assert main(["segment", "a/x.jpg", f"a/{table('a')[0]['overlay']}", "-o", "a"]) == 2
+    assert files() == after
+
+
+def test_a_link_in_the_folder_is_not_followed():
+    save("x.jpg")
+    Path("out").mkdir()
+    Path("out/x_disc.png").symlink_to("../elsewhere.png")
+    assert main(["segment", "x.jpg", "-o", "out"]) == 0
+    assert not Path("elsewhere.png").exists()
+
+
+def test_bad_images_are_named_and_the_rest_is_done(capsys):
+    save("a/1.jpg", "a/4.jpg")
+    Path("a/2.jpg").write_text("no image")
+    Image.new("RGB", (50, 50)).save("a/3.png")
+    assert main(["segment", "a", "missing.jpg", "-o", "out"]) == 1
+    assert [row["overlay"] for row in table()] == ["1_overlay.png", "4_overlay.png"]
+    errors = capsys.readouterr().err
+    for expected in "2.jpg", "3.png: the image is blank", "missing.jpg", "3 of 5":
+        assert expected in errors
+
+
+def test_an_interrupted_run_keeps_its_finished_rows(monkeypatch):
+    def read(path):
+        if path == "2.jpg":
+            raise KeyboardInterrupt
+        return EYE.image
+
+    save("1.jpg", "2.jpg")
+    monkeypatch.setattr(result_files, "read_image", read)
+    assert main(["segment", "1.jpg", "2.jpg", "-o", "out"]) == 130
+    assert [row["path"] for row in table()] == ["1.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("empty -o out", "no image files"),
+        ("nowhere -o out", "nowhere"),
+        ("x.jpg -o x.jpg", "not a folder"),
+        ("x.jpg -o mine", "not a table of fastlbp segment"),
+        ("x.jpg -o out -j 0", "--jobs"),
+        ("missing.jpg -o out", "no image could be segmented"),
+    ],
+)
+def test_a_bad_command_changes_no_file(words, message, capsys):
+    save("x.jpg", "mine/y.jpg")
+    shutil.copy("x.jpg", "mine/segments.csv")
+    Path("empty").mkdir()
+    before = files()
+    assert main(["segment", *words.split()]) == 2
+    assert message in capsys.readouterr().err
+    assert files() == before
