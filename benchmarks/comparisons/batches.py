@@ -80,15 +80,24 @@ def _against_decoding(size):
     )
 
 
-def _against_opencv(size):
-    paths = _jpegs(size)
+def _against_opencv(size, interface):
+    paths, output = _jpegs(size), f"{_scratch().name}/features.npz"
 
     def describe(path):
         return hlbp_opencv(cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2GRAY))
 
+    def command():
+        _command(*paths, "-o", output)
+        return np.load(output)["features"]
+
+    ours = {
+        "extract": lambda: fastlbp.extract(paths),
+        "estimator": lambda: fastlbp.HLBP().fit_transform(paths),
+        "command": command,
+    }
     # OpenCV's grey differs from ours by one level here and there.
     check = functools.partial(np.testing.assert_allclose, atol=0.1)
-    return Contest(lambda: fastlbp.extract(paths), lambda: _on_all_cores(describe, paths), check)
+    return Contest(ours[interface], lambda: _on_all_cores(describe, paths), check)
 
 
 def _patches(image, side=32):
@@ -115,12 +124,17 @@ def _patches_against_loop(declared):
     )
 
 
+def _some_jpegs(declared):
+    """Take fewer where a row is a megabyte of text, or slow to compute."""
+    return _jpegs("512x512", 20 if declared.name in ("hog", "texture_pyramid") else 200)
+
+
 def _loop(declared, paths):
     return np.array([declared.function(np.asarray(Image.open(path))).ravel() for path in paths])
 
 
 def _estimator_against_loop(declared):
-    paths, transformer = _jpegs("512x512", 60), getattr(fastlbp, declared.transformer)()
+    paths, transformer = _some_jpegs(declared), getattr(fastlbp, declared.transformer)()
     return Contest(lambda: transformer.fit_transform(paths), lambda: _loop(declared, paths))
 
 
@@ -130,8 +144,7 @@ def _command(*words):
 
 
 def _command_against_loop(declared, suffix):
-    # A row of HOG is a megabyte of text.
-    paths = _jpegs("512x512", 20 if declared.name == "hog" else 200)
+    paths = _some_jpegs(declared)
     ours, theirs = (f"{_scratch().name}/{side}.{suffix}" for side in ("ours", "theirs"))
 
     def loop():
@@ -202,10 +215,13 @@ def _rows():
     extract = functools.partial(row, "hlbp", "extract")
     for size, count in _FILE_COUNTS.items():
         name = f"{count} JPEGs of {size}"
-        yield extract(name, "OpenCV", _against_opencv, size)
+        yield extract(name, "OpenCV", _against_opencv, size, "extract")
         if size != "32x32":
             peer = "imagecodecs, decoding only"
             yield extract(name, peer, _against_decoding, size, target=1 / 1.4, quick=True)
+    for interface in ("estimator", "command"):
+        name = f"{_FILE_COUNTS['1411x1411']} JPEGs of 1411x1411"
+        yield row("hlbp", interface, name, "OpenCV", _against_opencv, "1411x1411", interface)
     for name, container in [("stacked", np.array), ("in a list", list)]:
         name, peer = f"10,000 patches of 32x32, {name}", "hlbp of the same pixels as one image"
         yield extract(name, peer, _patches_against_whole, container, target=1 / 3, quick=True)
@@ -214,16 +230,15 @@ def _rows():
     name, peer = "100,000 JPEGs of 32x32", "the command on 10,000"
     yield row("hlbp", "command", name, peer, _against_a_tenth, target=1 / 11)
 
+    # Both sides run our descriptor here, so the target is that an interface beats a plain loop.
     for name, each in all_descriptors().items():
-        peer = "a loop over our function"
-        yield row(
-            name, "extract", "256 patches of 64x64", peer, _patches_against_loop, each, target=1
-        )
-        peer = "a loop over Pillow and our function"
-        yield row(name, "estimator", "JPEGs of 512x512", peer, _estimator_against_loop, each)
+        size, peer = "256 patches of 64x64", "a loop over our function"
+        yield row(name, "extract", size, peer, _patches_against_loop, each, target=1)
+        size, peer = "JPEGs of 512x512", "a loop over Pillow and our function"
+        yield row(name, "estimator", size, peer, _estimator_against_loop, each, target=1)
         for suffix in ("csv", "npz") if name in ("hlbp", "hog") else ("csv",):
-            size = f"JPEGs of 512x512 to {suffix}"
-            yield row(name, "command", size, peer, _command_against_loop, each, suffix)
+            table = f"{size} to {suffix}"
+            yield row(name, "command", table, peer, _command_against_loop, each, suffix, target=1)
 
 
 COMPARISONS = list(_rows())

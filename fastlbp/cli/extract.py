@@ -87,4 +87,5 @@ def _workers(address: str | None, jobs: int | None) -> Iterator[tuple[Executor |
         try:
             yield client.get_executor(), jobs or min(threads, 1024) or None
         except (distributed.KilledWorker, CancelledError) as error:
-            raise OSError(f"the cluster at {address} gave up a task: {error}") from error
+            cause = str(error) or "its scheduler may have stopped"
+            raise OSError(f"the cluster at {address} gave up a task: {cause}") from error

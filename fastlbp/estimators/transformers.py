@@ -121,7 +121,7 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
         return tuple(map(int, getattr(self, "image_shape_", ()))) or None
 
     def _remember(self, maker: RowMaker, shape: tuple[int, ...] | None) -> None:
-        vars(self).pop("image_shape_", None)
+        self.__dict__.pop("image_shape_", None)
         if shape and not maker.fixed_columns:
             self.image_shape_ = np.array(shape)
 

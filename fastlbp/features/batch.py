@@ -108,7 +108,8 @@ def extract_with_shape(
         if features is not None and layout.allows(shape):
             return features, shape
 
-    table, failed = _Table(count_of(batch)), []
+    table = _Table(count_of(batch))
+    failed: list[int] = []
     outcomes = run_task(maker.make_rows, batch, masks, n_jobs, executor, progress)
     with contextlib.closing(outcomes):
         for outcome in map(layout.admit, outcomes):
