@@ -39,8 +39,8 @@ def _add_in_order(
 @kernel
 def hog_cells(
     pixels: Array, is_bgr: bool, top: int, rows: int, cell_height: int, cell_width: int, bins: int,
-    step: int, quick: bool, trusted: float, gradients: Array, found: Array, angles: Array,
-    known_angles: int, cells: Array,
+    step: int, quick: bool, trusted: float, gradients: Array, found: Array, cells: Array,
+    angles: Array, known_angles: int,
 ) -> int:  # fmt: skip
     """Fill flat ``cells`` (N, rows, cols, bins) from row ``top`` of ``pixels`` (N, H, W, C) on.
 

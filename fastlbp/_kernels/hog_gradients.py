@@ -98,9 +98,13 @@ def _longer(best: Any, rival: Any, trusted: float) -> Any:
     square, gain = a + b, (c + d) - (a + b)
     rounding = 6e-7 if isinstance(lane(a, 0), np.float32) else 2e-15
     close = (absolute(gain) <= square * rounding) & (square >= trusted)
-    unsettled = close & ((a != c) | (b != d)) & ((a != d) | (b != c))
-    unsettled &= maximum(minimum(a, b), minimum(c, d)) > 0  # Along an axis, both are exact.
-    return (where(gain > 0, rival[0], best[0]), where(gain > 0, rival[1], best[1])), unsettled
+    longer = where(gain > 0, rival[0], best[0]), where(gain > 0, rival[1], best[1])
+    if trusted and not bitmask(close):  # Floats tie too often for a branch.
+        return longer, close
+    # Equal sides give equal lengths, and along an axis both ways are exact.
+    short, other_short = minimum(a, b), minimum(c, d)
+    differ = (short != other_short) | ((maximum(a, b) != maximum(c, d)) & (short > 0))
+    return longer, close & differ
 
 
 @stage
@@ -142,10 +146,8 @@ def row_gradients(
         return
     any_tie = np.uint64(0)
     for x in range(0, width, LANES):
-        best, unsettled = _longer(
-            _gradient(planes, ring, x), _gradient(planes, ring, pitch + x), trusted
-        )
-        for band in range(2, bands):
+        best, unsettled = _gradient(planes, ring, x), iota(np.int32, LANES) < 0
+        for band in range(1, bands):
             best, more = _longer(best, _gradient(planes, ring, band * pitch + x), trusted)
             unsettled |= more
         store(downs, at + x, best[0])

@@ -34,11 +34,6 @@ LOW, HIGH = range(2)
 
 
 @inline
-def plane_items(tile_rows: int, pitch: int, longest: int) -> int:
-    return (tile_rows + longest // 2) * pitch + 2 * LANES
-
-
-@inline
 def _mirrored(place: int, size: int) -> int:
     while not 0 <= place < size:
         place = -1 - place if place < 0 else 2 * size - 1 - place
@@ -123,8 +118,8 @@ def _measure_bands(
 @kernel
 def wavelet_statistics(
     pixels: Array, first_row: int, height: int, start: int, stop: int, tile_rows: int, pitch: int,
-    taps: Array, spans: Array, facts: Array, centred: bool, planes: Array, sources: Array,
-    out: Array,
+    plane: int, taps: Array, spans: Array, facts: Array, centred: bool, planes: Array,
+    sources: Array, out: Array,
 ) -> bool:  # fmt: skip
     """Fill ``out`` (N, wavelets * 6) with the share of the bands' rows ``start`` to ``stop``.
 
@@ -136,7 +131,7 @@ def wavelet_statistics(
     """
     width, longest = pixels.shape[2], taps.shape[2]
     reach = longest // 2 - 1
-    plane, tile_cols = plane_items(tile_rows, pitch, longest), pitch - reach
+    tile_cols = pitch - reach
     all_cols = (width + longest - 1) // 2
     for at in range(6 * plane, 6 * plane + min(tile_rows, stop - start) * pitch, pitch):
         for i in range(0, pitch, PAIRS):

@@ -24,13 +24,13 @@ def _layout(orientations: int, cell: int, block: int, norm: str) -> Layout:
 def _checked(
     image: ImageLike, orientations: int, cell: int, block: int, norm: str
 ) -> tuple[Array, Layout]:
+    """Return the image as (1, H, W, C), and the options."""
     try:
         layout = _layout(orientations, cell, block, norm)
     except TypeError:  # Without the cache, a list too gets an error that names the option.
         layout = _layout.__wrapped__(orientations, cell, block, norm)
-    return as_image(
-        image, layout.cell_height * layout.block_height, "hog with these options"
-    ), layout
+    pixels = as_image(image, layout.cell_height * layout.block_height, "hog with these options")
+    return pixels[None] if pixels.ndim == 3 else pixels[None, :, :, None], layout
 
 
 def _columns(
@@ -48,9 +48,9 @@ def _columns(
 
 def _batch(stack: Array, *, orientations: int, cell: int, block: int, norm: str) -> Array:
     first, layout = _checked(stack[0], orientations, cell, block, norm)
-    if first.shape != stack.shape[1:]:
-        stack = np.array([as_image(image) for image in stack])
     bands = stack if stack.ndim == 4 else stack[..., None]
+    if first.shape[1:] != bands.shape[1:]:
+        bands = np.array([as_image(image) for image in stack])
     return describe(bands, layout, np.float32).reshape(len(stack), -1)
 
 
@@ -58,8 +58,7 @@ def hog_blocks(
     image: ImageLike, *, orientations: int = 9, cell: int = 8, block: int = 2, norm: str = "L2-Hys"
 ) -> Array:
     """Return ``hog``'s values as (rows, cols, values): one local descriptor a block."""
-    pixels, layout = _checked(image, orientations, cell, block, norm)
-    stack = pixels[None] if pixels.ndim == 3 else pixels[None, :, :, None]
+    stack, layout = _checked(image, orientations, cell, block, norm)
     return describe(stack, layout, np.float32)[0]
 
 
@@ -98,4 +97,5 @@ def hog(
     >>> fastlbp.hog(astronaut()[:128, :64]).shape
     (3780,)
     """
-    return hog_blocks(image, orientations=orientations, cell=cell, block=block, norm=norm).ravel()
+    stack, layout = _checked(image, orientations, cell, block, norm)
+    return describe(stack, layout, np.float32).ravel()

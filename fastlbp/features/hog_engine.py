@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -96,34 +96,49 @@ def _fill_by_bands(image: Array, layout: Layout, out: Array, cells: Array | None
     run_ranges(fill, rows, balanced_step(rows, _LEAST_PIXELS // area, most))
 
 
-def _fill(stack: Array, top: int, layout: Layout, out: Array, kept_cells: Array | None) -> None:
-    bins, cell_height, cell_width, block_height, block_width, norm, in_order = layout
-    count, rows, cols, values = out.shape
-    _, _, width, bands = stack.shape
-    is_bgr = stack.strides[3] < 0
-    pixels = plain(stack[..., ::-1] if is_bgr else stack)
-    pitch, rows = width + SLACK, rows + block_height - 1
+@functools.lru_cache(64)
+def _plan(layout: Layout, out_shape: tuple[int, ...], width: int, bands: int) -> tuple[Any, ...]:
+    """Return the numbers that ``hog_cells`` takes, then the sizes of the scratch arrays."""
+    bins, cell_height, cell_width, block_height, _, _, in_order = layout
+    count, block_rows, cols, values = out_shape
+    pitch, rows = width + SLACK, block_rows + block_height - 1
     quick = bins == hog_nine.BINS and cell_height <= _TALLEST_QUICK_CELL and not in_order
     step = cell_height if quick else _STEP_PIXELS // pitch + 1
-    cells = scratch("hog cells", count * rows * (width // cell_width) * bins + 10 * pitch, "f")
-    angles = scratch("hog angles", 3 * _USUAL_DELICATE_ANGLES + pitch, "d")
-    float_dtype = "d" if pixels.itemsize == 8 else "f"
+    return (
+        (rows, cell_height, cell_width, bins, step, quick),
+        (2 * step + 3 * bands) * pitch,
+        step * pitch,
+        3 * _USUAL_DELICATE_ANGLES + pitch,
+        count * rows * (width // cell_width) * bins + 10 * pitch,
+        cols * (values + 2) + SLACK,
+    )
+
+
+def _fill(stack: Array, top: int, layout: Layout, out: Array, kept_cells: Array | None) -> None:
+    _, _, width, bands = stack.shape
+    numbers, n_gradients, n_bins, n_angles, n_cells, n_spare = _plan(
+        layout, out.shape, width, bands
+    )
+    is_bgr = bands > 1 and stack.strides[3] < 0
+    pixels = plain(stack[..., ::-1] if is_bgr else stack)
     job = (
-        pixels, is_bgr, top, rows, cell_height, cell_width, bins, step, quick,
-        0.0 if stack.dtype.kind == "f" else _EXACT_HYPOT,
-        scratch("hog gradients", (2 * step + 3 * bands) * pitch, float_dtype),
-        scratch("hog bins", step * pitch, "i"),
+        pixels, is_bgr, top, *numbers, 0.0 if stack.dtype.kind == "f" else _EXACT_HYPOT,
+        scratch("hog gradients", n_gradients, "d" if pixels.itemsize == 8 else "f"),
+        scratch("hog bins", n_bins, "i"),
+        cells := scratch("hog cells", n_cells, "f"),
     )  # fmt: skip
-    if delicate := hog_cells(*job, angles, 0, cells):
-        _follow_numpy(functools.partial(hog_cells, *job), delicate, angles, pitch, cells)
-    spare = scratch("hog blocks", cols * (values + 2) + SLACK, out.dtype)
+    angles = scratch("hog angles", n_angles, "d")
+    if delicate := hog_cells(*job, angles, 0):
+        _follow_numpy(functools.partial(hog_cells, *job), delicate, angles, width + SLACK)
+    bins, _, _, block_height, block_width, norm, _ = layout
+    spare = scratch("hog blocks", n_spare, out.dtype)
     hog_blocks.normalize_blocks(cells, bins, block_height, block_width, norm, spare, out)
     if kept_cells is not None:
         kept_cells[...] = cells[: kept_cells.size].reshape(kept_cells.shape)
 
 
 def _follow_numpy(
-    run: Callable[[Array, int, Array], int], delicate: int, angles: Array, pitch: int, cells: Array
+    run: Callable[[Array, int], int], delicate: int, angles: Array, pitch: int
 ) -> None:
     """Count the cells again if NumPy rounds an angle at a bin's very edge otherwise than we did."""
     if delicate == WILD:
@@ -132,9 +147,9 @@ def _follow_numpy(
         )
     if 3 * delicate + pitch > angles.size:
         angles = np.empty(3 * delicate + pitch)
-        run(angles, 0, cells)
+        run(angles, 0)
     down, right, ours = angles[: 3 * delicate].reshape(-1, 3).T
     numpys = np.arctan2(down.copy(), right.copy())
     if (numpys != ours).any():
         ours[:] = numpys
-        run(angles, delicate, cells)
+        run(angles, delicate)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlbp._kernels.wavelets import PAIRS, PLANES, plane_items, wavelet_statistics
+from fastlbp._kernels.wavelets import LANES, PAIRS, PLANES, wavelet_statistics
 from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import scratch
@@ -49,7 +49,7 @@ def _filters(names: tuple[str, ...]) -> _Filters:
     banks = [np.array(pywt.Wavelet(name).filter_bank[:2])[:, ::-1] for name in names]
     lengths = [bank.shape[1] for bank in banks]
     taps = np.array([np.pad(bank, ((0, 0), (max(lengths) - bank.shape[1], 0))) for bank in banks])
-    used = taps.reshape(len(names), 2, -1, 2).any(axis=3)
+    used = abs(taps).reshape(len(names), 2, -1, 2).max(axis=3) > 0
     spans = np.stack([used.argmax(axis=2), used.shape[2] - used[..., ::-1].argmax(axis=2)], axis=2)
     # db3 and sym3, for example, are one filter, listed to different numbers of digits.
     twins = [np.argmax(abs(taps - each).max(axis=(1, 2)) < 1e-10) for each in taps]
@@ -61,7 +61,7 @@ def _filters(names: tuple[str, ...]) -> _Filters:
 
 @functools.lru_cache(256)
 def _geometry(height: int, width: int, longest: int) -> tuple[int, int, int, int, int]:
-    """Return the bands' rows, those of a thread's piece and of a tile, its pitch and its items.
+    """Return the bands' rows, those of a thread's piece and of a tile, its pitch and plane.
 
     Sums are rounded tile by tile, so these follow from the sizes alone.
     """
@@ -71,7 +71,8 @@ def _geometry(height: int, width: int, longest: int) -> tuple[int, int, int, int
     tiles_across = -(-cols // (_TILE_COLS + reach // PAIRS * 4 * PAIRS - reach))
     pitch = -(-(-(-cols // tiles_across) + reach) // PAIRS) * PAIRS
     step = tile_rows * max(_PIECE_PIXELS // (2 * tile_rows * width), 1)
-    return rows, step, tile_rows, pitch, PLANES * plane_items.py_func(tile_rows, pitch, longest)  # type: ignore[attr-defined]
+    plane = (tile_rows + reach + 1) * pitch + 2 * LANES
+    return rows, step, tile_rows, pitch, plane
 
 
 def _measure(
@@ -79,12 +80,13 @@ def _measure(
 ) -> Array:
     """Return the share of some rows of the bands, for each image of a plain stack."""
     narrow_taps, wide_taps, spans, facts, ignore_offset = filters
-    _, _, tile_rows, pitch, items = _geometry(height, gray.shape[2], wide_taps.shape[2])
+    _, _, tile_rows, pitch, plane = _geometry(height, gray.shape[2], wide_taps.shape[2])
     out = np.empty((len(gray), 6 * len(facts)))
     taps = narrow_taps if gray.dtype.char in "Bf" else wide_taps
     in_range = wavelet_statistics(
-        gray, first_row, height, start, stop, tile_rows, pitch, taps, spans, facts, ignore_offset,
-        scratch("wavelet planes", items, taps.dtype),
+        gray, first_row, height, start, stop, tile_rows, pitch, plane, taps, spans, facts,
+        ignore_offset,
+        scratch("wavelet planes", PLANES * plane, taps.dtype),
         scratch("wavelet sources", 2 * pitch, np.uint64),
         out,
     )  # fmt: skip

@@ -66,12 +66,15 @@ def hog(
     """
     try:
         stack = _as_stack(image, channel_axis)
-        layout = _layout(orientations, pixels_per_cell, cells_per_block, block_norm)
+        (cell_height, cell_width), (block_height, block_width) = pixels_per_cell, cells_per_block
+        layout = _layout(
+            block_norm, orientations, cell_height, cell_width, block_height, block_width
+        )
         blocks, picture = _compute(stack, layout, visualize, transform_sqrt)
     except (ValueError, TypeError):
         pass
     else:
-        shape = (*blocks.shape[1:3], layout.block_height, layout.block_width, -1)
+        shape = blocks.shape[1], blocks.shape[2], block_height, block_width, -1
         blocks = blocks.ravel() if feature_vector else blocks.reshape(shape)
         return (blocks, picture) if visualize else blocks
 
@@ -97,14 +100,11 @@ def _as_stack(image: Any, channel_axis: Any) -> Array:
     return (pixels if is_last else np.moveaxis(pixels, channel_axis, -1))[None]
 
 
-def _layout(orientations: Any, cell: Any, block: Any, norm: Any) -> Layout:
-    (cell_height, cell_width), (block_height, block_width) = cell, block
-    sizes = (
-        *map(operator.index, (orientations, cell_height, cell_width, block_height, block_width)),
-    )
-    if min(sizes) < 1 or orientations > MOST_ORIENTATIONS or norm not in NORMS:
+@functools.lru_cache(64, typed=True)
+def _layout(norm: str, *sizes: int) -> Layout:
+    if min(sizes) < 1 or sizes[0] > MOST_ORIENTATIONS or norm not in NORMS:
         raise ValueError("an option is out of range")
-    return Layout._make((*sizes, NORMS[norm], True))
+    return Layout._make((*map(operator.index, sizes), NORMS[norm], True))
 
 
 def _compute(
