@@ -24,7 +24,6 @@ from fastlbp._runtime.simd import (
     iota,
     lanes_of,
     load,
-    maximum,
     minimum,
     multiply_add,
     primitive,
@@ -38,6 +37,8 @@ Centers = tuple[Array, Array]
 
 # The centres whose distances stay in the cache at once, and the rows written past the last.
 BLOCK, SPARE_DISTANCES = 48, 3
+_LINE = 64
+_ALL = np.zeros(1, np.int32)
 
 
 @kernel
@@ -83,17 +84,17 @@ def squared_gap(row: Array, other: Array) -> float:
 
 
 @primitive
-def _prefetch_row(_: Any, address: Any) -> Any:
-    """Ask for as many bytes as a tile's row has. Any address is harmless."""
+def _prefetch(_: Any, address: Any, size: Any) -> Any:
+    """Ask memory for a constant number of bytes. Any address is harmless."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
         to_read_into_l2 = [ir.IntType(32)(flag) for flag in (0, 2, 1)]
         start = builder.inttoptr(values[0], ir.IntType(8).as_pointer())
-        for offset in range(0, TILE_BYTES, 64):
+        for offset in range(0, size.literal_value, _LINE):
             line = builder.gep(start, [values[0].type(offset)])
             call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *to_read_into_l2)
 
-    return types.none(types.intp), emit
+    return types.none(types.intp, size), emit
 
 
 @inline
@@ -123,11 +124,17 @@ def fill_tile(samples: Array, first: int, centers: Centers, tile: Array) -> int:
 
 @inline
 def fill_picked_tile(samples: Array, picks: Array, centers: Centers, tile: Array) -> int:
-    """Make a tile of the listed samples. Return where the samples after them lie."""
+    """Make a tile of the first listed samples, and ask memory for the next tile's."""
+    lanes = tile_lanes(tile)
     turn_picked(samples, picks, tile)
+    for i in range(lanes, min(2 * lanes, picks.size)):
+        for line in range(
+            _address_of(samples, picks[i]) & -_LINE, _address_of(samples, picks[i] + 1), _LINE
+        ):
+            _prefetch(line, _LINE)
     if centers[1].size:
         _shift_tile(tile, centers[1][-1])
-    return _address_of(samples, picks[tile_lanes(tile) - 1] + 1)
+    return _address_of(tile, 0)
 
 
 @inline
@@ -136,24 +143,38 @@ def _add_term(sum_: Any, x: Any, value: float, by_products: bool) -> Any:
 
 
 @inline
+def _center_at(which: Array, place: int, stop: int) -> int:
+    place = min(place, stop - 1)
+    return np.intp(which[place]) if which.size else place
+
+
+@inline
 def _six_distances(
-    tile: Array, table: Array, c: int, ahead: int, pace: int, by_products: bool
+    tile: Array,
+    table: Array,
+    which: Array,
+    c: int,
+    stop: int,
+    ahead: int,
+    pace: int,
+    by_products: bool,
 ) -> tuple[Any, ...]:
-    """Return distances to centres ``c`` to ``c + 5``; the last centre repeats.
+    """Return distances to centres ``c`` to ``c + 5``; the one before ``stop`` repeats.
 
     The six sums stay in registers, and those that a caller drops are never computed. The next
     tile's samples arrive from memory meanwhile, ``pace`` bytes a step.
     """
-    last, features = len(table) - 1 - by_products, table.shape[1] - by_products
-    c0, c1, c2 = table[c], table[min(c + 1, last)], table[min(c + 2, last)]
-    c3, c4, c5 = table[min(c + 3, last)], table[min(c + 4, last)], table[min(c + 5, last)]
+    features = table.shape[1] - by_products
+    c0, c1 = table[_center_at(which, c, stop)], table[_center_at(which, c + 1, stop)]
+    c2, c3 = table[_center_at(which, c + 2, stop)], table[_center_at(which, c + 3, stop)]
+    c4, c5 = table[_center_at(which, c + 4, stop)], table[_center_at(which, c + 5, stop)]
     s0 = s1 = s2 = s3 = s4 = s5 = filled(tile, 0)
     if by_products:
         length = tile_row(tile, 2 * features)
         s0, s1, s2 = length + c0[features], length + c1[features], length + c2[features]
         s3, s4, s5 = length + c3[features], length + c4[features], length + c5[features]
     for j in range(features):
-        _prefetch_row(ahead + j * pace)
+        _prefetch(ahead + j * pace, TILE_BYTES)
         x = tile_row(tile, features * by_products + j)
         s0, s1 = _add_term(s0, x, c0[j], by_products), _add_term(s1, x, c1[j], by_products)
         s2, s3 = _add_term(s2, x, c2[j], by_products), _add_term(s3, x, c3[j], by_products)
@@ -169,49 +190,59 @@ def _store_pair(rows: Array, row: int, first: Any, second: Any) -> None:
 
 @stage
 def _difference_rows(
-    tile: Array, centers: Array, start: int, stop: int, ahead: int, rows: Array
+    tile: Array, centers: Array, which: Array, start: int, stop: int, ahead: int, rows: Array
 ) -> None:
-    pace = TILE_BYTES // ((len(centers) + 3) // 4)
+    pace = 0 if which.size else TILE_BYTES // ((len(centers) + 3) // 4)
     for c in range(start, stop, 4):
         part = ahead + c // 4 * centers.shape[1] * pace
         if stop - c > 2:
-            s = _six_distances(tile, centers, c, part, pace, False)
+            s = _six_distances(tile, centers, which, c, stop, part, pace, False)
             _store_pair(rows, c - start + 2, s[2], s[3])
-            _store_pair(rows, c - start, s[0], s[1])
         else:
-            s = _six_distances(tile, centers, c, part, pace, False)
-            _store_pair(rows, c - start, s[0], s[1])
+            s = _six_distances(tile, centers, which, c, stop, part, pace, False)
+        _store_pair(rows, c - start, s[0], s[1])
 
 
 @stage
 def _product_rows(
-    tile: Array, centers: Array, shifted: Array, start: int, stop: int, ahead: int, rows: Array
+    tile: Array, centers: Centers, which: Array, start: int, stop: int, ahead: int, rows: Array
 ) -> None:
-    features, pace = centers.shape[1], TILE_BYTES // ((len(centers) + 5) // 6)
+    (count, features), shifted = centers[0].shape, centers[1]
+    pace = 0 if which.size else TILE_BYTES // ((count + 5) // 6)
     for c in range(start, stop, 6):
         part, row = ahead + c // 6 * features * pace, c - start
         if stop - c > 2:
-            s = _six_distances(tile, shifted, c, part, pace, True)
-            _store_pair(rows, row, s[0], s[1])
+            s = _six_distances(tile, shifted, which, c, stop, part, pace, True)
             _store_pair(rows, row + 2, s[2], s[3])
             _store_pair(rows, row + 4, s[4], s[5])
-            least = minimum(minimum(minimum(s[0], s[1]), minimum(s[2], s[3])), minimum(s[4], s[5]))
+            least = minimum(minimum(s[2], s[3]), minimum(s[4], s[5]))
         else:
-            s = _six_distances(tile, shifted, c, part, pace, True)
-            _store_pair(rows, row, s[0], s[1])
-            least = minimum(s[0], s[1])
+            s = _six_distances(tile, shifted, which, c, stop, part, pace, True)
+            least = s[0]
+        _store_pair(rows, row, s[0], s[1])
         limit = tile_row(tile, 2 * features) * shifted[-1, -1]
-        if not bitmask(least < limit):
+        if not bitmask(minimum(minimum(s[0], s[1]), least) < limit):
             continue
         for pair in range(row, min(row + 6, stop - start), 2):
             first, second = tile_row(rows, pair), tile_row(rows, pair + 1)
             if bitmask(minimum(first, second) < limit):
-                s = _six_distances(tile, centers, start + pair, part, 0, False)
-                first, second = (
-                    where(first < limit, s[0], first),
-                    where(second < limit, s[1], second),
-                )
-                _store_pair(rows, pair, first, second)
+                s = _six_distances(tile, centers[0], which, start + pair, stop, part, 0, False)
+                first = where(first < limit, s[0], first)
+                _store_pair(rows, pair, first, where(second < limit, s[1], second))
+
+
+@inline
+def picked_distance_rows(
+    tile: Array, centers: Centers, which: Array, start: int, stop: int, ahead: int, rows: Array
+) -> None:
+    """Write a row of squared distances for each centre in ``which[start:stop]``.
+
+    An empty ``which`` stands for all the centres.
+    """
+    if centers[1].size:
+        _product_rows(tile, centers, which, start, stop, ahead, rows)
+    else:
+        _difference_rows(tile, centers[0], which, start, stop, ahead, rows)
 
 
 @inline
@@ -219,10 +250,7 @@ def distance_rows(
     tile: Array, centers: Centers, start: int, stop: int, ahead: int, rows: Array
 ) -> None:
     """Write a row of squared distances for each centre in a range."""
-    if centers[1].size:
-        _product_rows(tile, centers[0], centers[1], start, stop, ahead, rows)
-    else:
-        _difference_rows(tile, centers[0], start, stop, ahead, rows)
+    picked_distance_rows(tile, centers, _ALL[:0], start, stop, ahead, rows)
 
 
 @inline
@@ -238,18 +266,3 @@ def nearest_row(rows: Array, count: int) -> tuple[Any, Any]:
     for c in range(count):
         least, label = keep_nearer(tile_row(rows, c), c, least, label)
     return least, label
-
-
-@inline
-def two_nearest(tile: Array, centers: Centers, ahead: int, rows: Array) -> tuple[Any, Any, Any]:
-    """Return each lane's least squared distance, its centre, and the second least."""
-    least = second = filled(tile, np.inf)
-    label = splat(np.int32(0), tile_lanes(tile))
-    for start in range(0, len(centers[0]), BLOCK):
-        stop = min(start + BLOCK, len(centers[0]))
-        distance_rows(tile, centers, start, stop, ahead, rows)
-        for c in range(start, stop):
-            distance = tile_row(rows, c - start)
-            second = minimum(maximum(distance, least), second)
-            least, label = keep_nearer(distance, c, least, label)
-    return least, label, second

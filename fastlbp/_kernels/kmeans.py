@@ -1,34 +1,63 @@
-"""The steps of k-means. Arrays with a value for each sample are padded to whole tiles.
+"""The step of k-means. Arrays with a value for each sample are padded to whole tiles.
 
 A step moves only the samples that change cluster from one float64 sum to the other. A row of
 sums starts with the features and ends with the weight; label -1 means no cluster yet.
+
+It can also leave out most distances, by Elkan's bounds taken a tile at a time. In an order that
+keeps clusters together, a tile's samples all lie far from most centres. Its margin for a centre
+is how much farther that is than their own, at the least. Each move of either centre uses up
+some margin, and the centre is measured again only when none is left.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
 
 from fastlbp._kernels.distances import (
+    BLOCK,
     Centers,
     distance_rows,
     fill_picked_tile,
     fill_tile,
+    keep_nearer,
+    picked_distance_rows,
     squared_gap,
-    two_nearest,
 )
 from fastlbp._kernels.tiles import filled, tile_lanes, tile_row, tile_weights, turn_back
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (
+    bitmask,
     convert,
+    frozen,
+    lane,
     load,
-    minimum,
+    popcount,
+    primitive,
+    splat,
     sqrt,
     store,
     total,
 )
+from fastlbp._runtime.vector import lane_numbers
 
 SUM_LANES = 8
 # Rounding cannot change a distance by this share.
 _SLACK = 1e-3
+
+
+@primitive
+def _least_lane(_: Any, vector: Any) -> Any:
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        value, half = values[0], vector.lanes // 2
+        while half:
+            low = builder.shuffle_vector(value, value, lane_numbers(range(half)))
+            high = builder.shuffle_vector(value, value, lane_numbers(range(half, 2 * half)))
+            value, half = builder.select(builder.fcmp_ordered("<", low, high), low, high), half // 2
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return vector.dtype(vector), emit
 
 
 @inline
@@ -45,6 +74,29 @@ def _add_sample(samples: Array, i: int, weight: float, row: Array) -> None:
     row[-1] += weight
 
 
+@inline
+def _doubtful_centers(margins: Array, moves: Array, own: Array, which: Array) -> int:
+    """Take the centres' moves off a tile's margins, and list the centres that have none left."""
+    longest, count = moves[own[0]], 0
+    for label in own:
+        longest = max(longest, moves[label])
+    for c in range(margins.size):
+        margins[c] -= moves[c] + longest
+    for c in range(margins.size):
+        which[count] = c
+        count += not margins[c] > 0
+    return count
+
+
+@inline
+def _renew_margins(rows: Array, least: Any, which: Array, margins: Array) -> None:
+    """The same excess in squared distance makes the least margin for the farthest sample."""
+    reach, largest = np.float64(-_least_lane(-least)), np.finfo(rows.dtype).max
+    for row in range(which.size):
+        square = min(reach + _least_lane(tile_row(rows, row) - least), largest)
+        margins[which[row]] = np.sqrt(square) * (1 - _SLACK) - np.sqrt(reach) * (1 + _SLACK)
+
+
 @kernel
 def assign(
     samples: Array,
@@ -55,64 +107,47 @@ def assign(
     tile: Array,
     rows: Array,
     labels: Array,
-) -> float:
-    """Label samples by their nearest centre. Return the inertia, finite only if they are."""
-    inertia = 0.0
-    for first in range(start, stop, tile_lanes(tile)):
-        least, label, _ = two_nearest(tile, centers, fill_tile(samples, first, centers, tile), rows)
-        store(labels, first, label)
-        inertia += total(least * tile_weights(weights, first, stop))
-    return inertia
-
-
-@kernel
-def assign_doubtful(
-    samples: Array,
-    start: int,
-    stop: int,
-    centers: Centers,
-    weights: Array,
-    drifts: Array,
-    tile: Array,
-    rows: Array,
-    picks: Array,
-    margins: Array,
-    labels: Array,
     sums: Array,
+    order: Array,
+    moves: Array,
+    margins: Array,
+    which: Array,
 ) -> float:
-    """Label only the samples whose label may have changed (Hamerly); update ``sums`` if any.
+    """Label samples by their nearest centre. Return the inertia, finite only if they are.
 
-    A sample's margin is how much nearer its centre is than any other, at the least. It shrinks
-    by its cluster's drift, and is measured again when nothing is left. The result is not finite
-    if a sample is not.
+    ``sums`` may be empty, and so may the last four. If they are not, the range, the labels and
+    the weights follow ``order``, and ``rows`` has room for all the centres.
     """
-    lanes, checksum, i = tile_lanes(tile), 0.0, start
-    while i < stop:
-        n = 0
-        while n < lanes and i < stop:
-            margins[i] -= drifts[labels[i]]
-            picks[n] = i
-            n += not margins[i] > 0
-            i += 1
-        if not n:
-            break
-        for spare in range(n, lanes):
-            picks[spare] = picks[n - 1]
-        ahead = fill_picked_tile(samples, picks, centers, tile)
-        least, label, second = two_nearest(tile, centers, ahead, rows)
-        checksum += total(least)
-        second = minimum(second, np.finfo(tile.dtype).max)
-        store(rows, 0, sqrt(second) * (1 - _SLACK) - sqrt(least) * (1 + _SLACK))
-        store(picks, lanes, convert(label, picks))
-        for k in range(n):
-            pick, new = picks[k], picks[lanes + k]
-            if len(sums) and labels[pick] != new:
-                weight = np.float64(weights[pick] if weights.size else 1)
-                _add_sample(samples, pick, weight, sums[new])
-                if labels[pick] >= 0:
-                    _add_sample(samples, pick, -weight, sums[labels[pick]])
-            margins[pick], labels[pick] = rows[0, k], new
-    return checksum
+    lanes, inertia, one = tile_lanes(tile), 0.0, np.uint64(1)
+    for first in range(start, stop, lanes):
+        if order.size:
+            ahead = fill_picked_tile(samples, order[first:], centers, tile)
+            own = labels[first : first + lanes]
+            count = _doubtful_centers(margins[first // lanes], moves, own, which)
+        else:
+            ahead, count = fill_tile(samples, first, centers, tile), len(centers[0])
+        least, label = filled(tile, np.inf), splat(np.int32(0), lanes)
+        for block in range(0, count, BLOCK):
+            end, space = min(block + BLOCK, count), rows[block if order.size else 0 :]
+            picked_distance_rows(tile, centers, frozen(which), block, end, ahead, space)
+            for c in range(block, end):
+                center = which[c] if order.size else c
+                least, label = keep_nearer(tile_row(space, c - block), center, least, label)
+        if order.size:
+            _renew_margins(rows, least, which[:count], margins[first // lanes])
+        inertia += total(least * tile_weights(weights, first, stop))
+        changed = bitmask(label != load(labels, first, lanes)) if len(sums) else one - one
+        while changed:
+            rest = changed & changed - one
+            i, changed = first + popcount(changed - rest - one), rest
+            if i < stop:
+                sample = order[i] if order.size else i
+                weight = np.float64(weights[i] if weights.size else 1)
+                _add_sample(samples, sample, weight, sums[lane(label, i - first)])
+                if labels[i] >= 0:
+                    _add_sample(samples, sample, -weight, sums[labels[i]])
+        store(labels, first, label)
+    return inertia
 
 
 @kernel
@@ -140,57 +175,3 @@ def all_distances(
         turn_back(rows, first, out)
         checksum += total(tile_sum)
     return checksum
-
-
-@kernel
-def try_seeds(
-    samples: Array,
-    start: int,
-    stop: int,
-    seeds: Centers,
-    weights: Array,
-    costs: Array,
-    tile: Array,
-    rows: Array,
-    new_costs: Array,
-    tile_costs: Array,
-) -> None:
-    """For each seed, write what each sample and each tile would cost if it joined the centres.
-
-    A sample's cost is its weight times its squared distance to the nearest centre.
-    """
-    lanes, count = tile_lanes(tile), len(seeds[0])
-    for first in range(start, stop, lanes):
-        distance_rows(tile, seeds, 0, count, fill_tile(samples, first, seeds, tile), rows)
-        weight, cost = tile_weights(weights, first, stop), load(costs, first, lanes)
-        for seed in range(count):
-            new_cost = minimum(tile_row(rows, seed) * weight, cost)
-            store(new_costs, (seed, first), new_cost)
-            tile_costs[seed, first // lanes] = total(new_cost)
-
-
-@inline
-def _find_share(values: Array, share: float) -> tuple[int, float]:
-    """Return where the running sum passes ``share``, or the last positive value, and the rest."""
-    found = 0
-    for i in range(values.size):
-        if values[i] > 0:
-            found = i
-            if share < values[i]:
-                break
-            share -= values[i]
-    return found, share
-
-
-@kernel
-def draw_seeds(
-    samples: Array, costs: Array, tile_costs: Array, shares: Array, seeds: Array
-) -> None:
-    """Copy to ``seeds`` the samples at which the running cost passes each of ``shares``."""
-    lanes = tile_lanes(costs)
-    for seed in range(shares.size):
-        tile, rest = _find_share(tile_costs, shares[seed])
-        place, _ = _find_share(costs[tile * lanes : (tile + 1) * lanes], rest)
-        sample = samples[min(tile * lanes + place, len(samples) - 1)]
-        for j in range(sample.size):
-            seeds[seed, j] = sample[j]

@@ -127,10 +127,13 @@ def turn(samples: Array, first: int, tile: Array) -> None:
 
 @stage
 def turn_picked(samples: Array, picks: Array, tile: Array) -> None:
-    """Fill ``tile`` with the samples that ``picks`` lists, one a lane, in rising order."""
+    """Fill ``tile`` with the samples that ``picks`` lists first, one a lane."""
     n, features = samples.shape
     lanes, side = tile_lanes(tile), register_lanes(tile)
-    if (n - 1 - picks[lanes - 1]) * features < -features % side:
+    last = 0
+    for i in range(lanes):
+        last = max(last, picks[i])
+    if (n - 1 - last) * features < -features % side:
         for i in range(lanes):
             for j in range(features):
                 tile[j, i] = samples[picks[i], j]

@@ -1,21 +1,32 @@
 """Lloyd's steps: all samples each time for pixels, and otherwise only those that may change."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 
-from fastlbp._kernels.kmeans import assign_doubtful, own_gaps
+from fastlbp._kernels.distances import BLOCK
+from fastlbp._kernels.kmeans import assign, own_gaps
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.scratch import scratch
-from fastlbp.clustering.partition import NO_SUMS, label_samples, sum_clusters, whole_sums
+from fastlbp.clustering.partition import (
+    NO_SUMS,
+    label_samples,
+    no_margins,
+    sum_clusters,
+    whole_sums,
+)
 from fastlbp.clustering.samples import (
     for_kernels,
     lanes,
     over_pieces,
     require_finite,
     tile_space,
+    whole_tiles,
 )
 
+# Margins pay for their upkeep from this many centres, and bytes of them to measure a sample by.
+_LEAST_CENTERS, _LEAST_WORK = 24, 12_000
+_MOST_CENTERS, _SMALL_MARGINS = 2**14, 2**23
 # A running sum that has shrunk this far has lost that much precision, so it is taken afresh.
 _SHRUNK = 2.0**-12
 # How far rounding may take a mean of equal samples from them, by the bytes of a value.
@@ -39,15 +50,22 @@ class PixelSteps:
         return label_samples(self.samples, centers, self.weights)
 
 
-class MarginSteps:
-    """Keeps each sample's label and margin, and each cluster's sum, from one step to the next."""
+class RunningSteps:
+    """Keeps the labels, the clusters' sums and the tiles' margins from one step to the next."""
 
     def __init__(self, samples: Array, weights: Array) -> None:
         self.samples, self.weights = samples, weights
+        self.order, _, self.margins, _ = no_margins(samples.dtype)
+        # The labels and these weights follow the order, once there is one.
+        self.labels, self.ordered_weights = np.empty(whole_tiles(samples), np.int32), weights
+        self.centers, self.cost = NO_SUMS, 0.0
         self._forget()
 
     def sums(self, centers: Array) -> Array:
-        sums = self._assign(centers, summing=True)
+        if self.running.size and not self.order.size and self._margins_pay(len(centers)):
+            self._sort(len(centers))
+        costs, sums = sum_clusters(self._task(centers), self.samples, len(centers))
+        self.cost = require_finite(sum(costs), self.samples)
         if self.running.size:
             sums += self.running
         sizes = np.array([np.abs(sums[:, : centers.shape[1]]).max(axis=1), sums[:, -1]])
@@ -57,51 +75,60 @@ class MarginSteps:
             return self.sums(centers)
         if sums[:, -1].all():
             return sums
-        return _refilled(self.samples, self.weights, centers, self.labels, sums.copy())
+        return _refilled(self.samples, self.weights, centers, self._own_labels(), sums.copy())
 
     def outcome(self, centers: Array) -> tuple[Array, float]:
         if (centers != self.centers).any():
-            self._assign(centers, summing=False)
-        costs = _gaps(self.samples, centers, self.labels)
-        if self.weights.size:
-            costs *= self.weights[: costs.size]
-        return self.labels, require_finite(float(costs.sum(dtype=np.float64)), self.samples)
+            self.cost = sum(over_pieces(self._task(centers), self.samples, len(centers)))
+        return self._own_labels(), require_finite(self.cost, self.samples)
 
     def _forget(self) -> None:
-        self.labels = np.full(len(self.samples), -1, np.int32)
-        self.margins = np.zeros(len(self.samples), self.samples.dtype)
-        self.centers, self.running, self.peaks = NO_SUMS, NO_SUMS, np.zeros(1)
+        self.labels.fill(-1)
+        self.margins.fill(0)
+        self.running, self.peaks = NO_SUMS, np.zeros(1)
 
-    def _assign(self, centers: Array, *, summing: bool) -> Array:
-        """Label the samples, and return what that adds to the clusters' sums."""
+    def _margins_pay(self, count: int) -> bool:
+        samples = self.samples
+        size = len(samples) // lanes(samples) * count * samples.itemsize
+        return (
+            _LEAST_CENTERS <= count <= _MOST_CENTERS
+            and count * (samples.shape[1] + 4) * samples.itemsize >= _LEAST_WORK
+            and size <= max(samples.nbytes, _SMALL_MARGINS)
+        )
+
+    def _sort(self, count: int) -> None:
+        """Order the samples by cluster. They stay where they are, and are fetched by index."""
+        n, size = len(self.samples), self.labels.size
+        order = self.labels[:n].astype(np.uint16).argsort(kind="stable")
+        self.order = np.concatenate([order, order[-1:].repeat(size - n)], dtype=np.int64)
+        self.labels = self.labels[self.order]
+        self.margins = np.zeros((size // lanes(self.samples), count), self.samples.dtype)
+        if self.weights.size:
+            self.ordered_weights = np.concatenate([self.weights[order], self.weights[n:]])
+
+    def _own_labels(self) -> Array:
+        """Return the labels in the samples' own order."""
+        if not self.order.size:
+            return self.labels[: len(self.samples)]
+        labels = np.empty(len(self.samples), np.int32)
+        labels[self.order] = self.labels
+        return labels
+
+    def _task(self, centers: Array) -> Callable[..., float]:
+        """Return the task that labels a range, updates the sums, and returns its cost."""
         samples, ready = self.samples, for_kernels(centers, only_to_compare=True)
-        drifts = _drifts(self.centers if self.centers.size else centers, centers)
+        listed, moves = len(centers) if self.order.size else 0, no_margins(samples.dtype)[1]
+        if listed:
+            offsets = centers - self.centers
+            moves = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
         self.centers = centers
 
         def piece(start: int, stop: int, sums: Array = NO_SUMS) -> float:
-            space = *tile_space(samples), scratch("picks", 2 * lanes(samples), np.int64)
-            state = self.margins, self.labels, sums
-            return assign_doubtful(
-                samples, start, stop, ready, self.weights, drifts, *space, *state
-            )
+            state = self.ordered_weights, *tile_space(samples, listed or BLOCK), self.labels, sums
+            bounds = self.order, moves, self.margins, np.empty(listed, np.int32)
+            return assign(samples, start, stop, ready, *state, *bounds)
 
-        if summing:
-            checksums, sums = sum_clusters(piece, samples, len(centers))
-        else:
-            checksums, sums = over_pieces(piece, samples, len(centers)), NO_SUMS
-        require_finite(sum(checksums), samples)
-        return sums
-
-
-def _drifts(before: Array, centers: Array) -> Array:
-    """Return each centre's move, plus the longest move of any other."""
-    offsets = centers - before
-    moves = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    farthest = moves.argmax()
-    longest = moves[farthest]
-    drifts, moves[farthest] = moves + longest, 0
-    drifts[farthest] = longest + moves.max()
-    return drifts
+        return piece
 
 
 def _gaps(samples: Array, centers: Array, labels: Array) -> Array:

@@ -1,5 +1,6 @@
 """The loop that k-means and fuzzy c-means share: sum each cluster's samples, move its centre."""
 
+import functools
 import math
 import numbers
 from collections.abc import Callable
@@ -72,6 +73,12 @@ def sum_clusters(
     return run_ranges(piece, n, step), np.add.reduce(sums)
 
 
+@functools.cache
+def no_margins(dtype: Any) -> tuple[Array, ...]:
+    """Return the last arguments with which ``assign`` measures every distance."""
+    return np.empty(0, np.int64), np.empty(0, dtype), np.empty((0, 0), dtype), _NO_LABELS
+
+
 def fits_registers(centers: Array) -> bool:
     """Say whether the features and centres are few enough for ``pixel_step``."""
     return len(centers) <= MOST_CENTERS and centers.shape[1] <= MOST_FEATURES
@@ -91,7 +98,7 @@ def _whole_step(
     def piece(start: int, stop: int, sums: Array = NO_SUMS) -> float:
         space = weights, *tile_space(samples, rows), labels
         if m == 1 and not is_small:
-            return assign(samples, start, stop, ready, *space)
+            return assign(samples, start, stop, ready, *space, sums, *no_margins(samples.dtype))
         return (pixel_step if is_small else fuzzy_step)(
             samples, start, stop, ready, m, *space, sums
         )
