@@ -1,7 +1,7 @@
 """What all recipes share: streaming images to features, one bit depth, and the colour check."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.batch import map_images
+from fastlbp.features.batch_sources import Item
 from fastlbp.features.inputs import as_image
 
 _BLOCK_BYTES = 2**23
@@ -63,6 +64,16 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
         return tags
 
 
+class _ColorError(ValueError):
+    """``position`` is the first refused row, from which a pipeline can tell the file."""
+
+    position = 0
+
+    def at(self, is_refused: Array) -> Self:
+        self.position = int(is_refused.argmax())
+        return self
+
+
 class ColorCheck(TransformerMixin, BaseEstimator):
     """Refuse images whose colours are clearly those of the training images in reverse.
 
@@ -97,17 +108,19 @@ class ColorCheck(TransformerMixin, BaseEstimator):
         if not self.enabled:
             return X[:, :-2]
         if self.uses_color and self.all_color_ and not X[:, -1].all():
-            raise ValueError("an image is grey, but the model was trained on colour, and uses it")
+            message = "the image is grey, but the model was trained on colour, and uses it"
+            raise _ColorError(message).at(X[:, -1] == 0)
         side = np.sign(self.warmth_[1])
         least, median, _ = np.sort(side * self.warmth_)
         # No photograph in 1,600 from many cameras is bluer than neutral. Where some training
         # images are, the set is mixed, and the bound backs well away from them.
-        if median >= 0.1 and (side * X[:, -2] < 3 * min(least, 0) - 0.1).any():
-            raise ValueError(
-                "an image's colours are those of the training images in reverse, as when OpenCV's "
+        is_reversed = side * X[:, -2] < 3 * min(least, 0) - 0.1
+        if median >= 0.1 and is_reversed.any():
+            raise _ColorError(
+                "the colours are those of the training images in reverse, as when OpenCV's "
                 "BGR is taken for RGB: pass image[..., ::-1], or if its colours are true, call "
                 "model.set_params(colors__enabled=False)"
-            )
+            ).at(is_reversed)
         return X[:, :-2]
 
     def __sklearn_tags__(self) -> Any:
@@ -143,7 +156,15 @@ class ImagePipeline(Pipeline):
             return getattr(Pipeline(self.steps), method)(X)
         check_is_fitted(self)
         rest = getattr(Pipeline(self.steps[1:]), method)
-        return np.concatenate([rest(block) for block in self[0].blocks(X)])
+        parts: list[Array] = []
+        try:
+            for block in self[0].blocks(X):
+                parts.append(rest(block))
+        except _ColorError as error:
+            at = sum(map(len, parts)) + error.position
+            name = Item(at, X[at] if isinstance(X, Sequence | np.ndarray) else None, None).name
+            raise ValueError(f"{name}: {error}") from None
+        return np.concatenate(parts)
 
 
 def image_pipeline(

@@ -87,6 +87,8 @@ def load_model(path: PathLike) -> Any:
                 f"{path} has {error}, which fastlbp {fastlbp.__version__} does not know: it was "
                 "written by a newer release, so upgrade fastlbp-numba"
             ) from None
+        except MemoryError:
+            raise
         except Exception as error:  # The zip, JSON and array readers raise a dozen types.
             cause = f"{error}" or type(error).__name__
             raise ValueError(f"{path} is damaged, or is no fastlbp model: {cause:.200}") from error

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 
 import fastlbp
-from benchmarks.recipe_accuracy import measure
+from benchmarks.data import data_path
 from fastlbp.estimators import photographs
 from fastlbp.estimators.paper_features import equalized
 from fastlbp.workflow.recipes import RECIPES
@@ -42,7 +42,7 @@ def test_shuffled_labels_score_at_chance(name):
 @every_recipe
 def test_bgr_is_refused(name):
     model, image = trained(name), eye(100)
-    with pytest.raises(ValueError, match=r"BGR.*image\[..., ::-1\]"):
+    with pytest.raises(ValueError, match=r"^image 1: .*BGR.*image\[..., ::-1\]"):
         model.predict([image, image[..., ::-1]])
     unchecked = pickle.loads(pickle.dumps(model)).set_params(colors__enabled=False)
     assert len(unchecked.predict([image[..., ::-1]])) == 1
@@ -100,11 +100,14 @@ def test_a_recipe_is_a_scikit_learn_pipeline(name):
     )
 
 
-def test_a_long_batch_is_predicted_in_blocks(monkeypatch):
+def test_a_long_batch_is_predicted_in_blocks(monkeypatch, tmp_path):
     model, images = trained("hlbp-svm"), eyes(7, 100)[0]
     expected = model.decision_function(images)
     monkeypatch.setattr(photographs, "_BLOCK_ROWS", 3)
     np.testing.assert_allclose(model.decision_function(iter(images)), expected)
+    Image.fromarray(eye(0)[..., ::-1]).save(tmp_path / "blue.png")
+    with pytest.raises(ValueError, match=r"blue\.png: the colours"):
+        model.predict([*images, tmp_path / "blue.png"])
 
 
 @pytest.mark.parametrize(
@@ -146,4 +149,5 @@ def test_a_bad_option_is_named(name, options, message):
 
 @pytest.mark.parametrize("name", ["hlbp-svm", "bow-svm"])
 def test_a_rare_disease_is_not_ignored_on_real_photographs(name):
-    assert measure(fastlbp.recipe(name), "odir-brvo").balanced_accuracy >= 0.6
+    dataset = fastlbp.load_dataset(data_path("odir"), classes=["brvo", "normal"])
+    assert fastlbp.evaluate(fastlbp.recipe(name), dataset, folds=5).balanced_accuracy >= 0.6
