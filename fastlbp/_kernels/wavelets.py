@@ -2,7 +2,8 @@
 
 A tile is split into four planes by the parity of row and column. Filtering and halving, down or
 across, is then one sum of shifted planes, taken as flat arrays: no row has a scalar tail. The
-high-pass, which is often the shorter filter, goes first, and two bands share its result.
+high-pass, which is often the shorter filter, goes first: two bands share its result, and so do
+neighbouring wavelets that differ only in their low-pass.
 """
 
 from typing import Any
@@ -28,9 +29,8 @@ from fastlbp._runtime.simd import (
 LANES = 64
 PAIRS = 16
 _PIXELS = 2 * PAIRS
-# Four of the tile, two of a high-pass, and one that numbers the columns.
-PLANES = 7
-LOW, HIGH = range(2)
+# After the tile's four planes come two of each high-pass, and then the columns' numbers.
+_DOWN, _ACROSS, PLANES = 4, 6, 8
 
 
 @inline
@@ -60,80 +60,99 @@ def _split_row(
 
 
 @inline
-def _filtered(planes: Array, at: int, gap: int, step: int, taps: Array, span: Array) -> Any:
+def _filtered(planes: Array, at: int, gap: int, step: int, taps: Array) -> Any:
     """Filter values that alternate between planes ``gap`` apart, and advance by ``step``."""
-    at += span[0] * step
-    value = splat(planes.dtype.type(0), LANES)
-    for pair in range(span[0], span[1]):
-        value = multiply_add(load(planes, at, LANES), taps[np.uint64(2 * pair)], value)
-        value = multiply_add(load(planes, at + gap, LANES), taps[np.uint64(2 * pair + 1)], value)
+    value = load(planes, at, LANES) * taps[0]
+    value = multiply_add(load(planes, at + gap, LANES), taps[1], value)
+    for tap in range(2, taps.size, 2):
         at += step
+        value = multiply_add(load(planes, at, LANES), taps[np.uint64(tap)], value)
+        value = multiply_add(load(planes, at + gap, LANES), taps[np.uint64(tap + 1)], value)
     return value
 
 
 @stage
-def _keep(
-    planes: Array, at: int, gap: int, step: int, taps: Array, span: Array, size: int, to: int
-) -> None:
-    for i in range(0, size, LANES):
-        store(planes, to + i, _filtered(planes, at + i, gap, step, taps, span))
+def _high_pass(planes: Array, plane: int, pitch: int, rows: int, taps: Array) -> None:
+    """Filter a tile's even and odd columns down, and its even and odd rows across."""
+    for odd in range(2):
+        for i in range(0, (rows + 1 - taps.size // 2) * pitch, LANES):
+            down = _filtered(planes, odd * plane + i, 2 * plane, pitch, taps)
+            store(planes, (_DOWN + odd) * plane + i, down)
+        for i in range(0, rows * pitch, LANES):
+            across = _filtered(planes, 2 * odd * plane + i, plane, 1, taps)
+            store(planes, (_ACROSS + odd) * plane + i, across)
 
 
-@stage
+@inline
 def _measure(
-    planes: Array, plane: int, step: int, taps: Array, span: Array, size: int, cols: int, out: Array
-) -> None:
-    """Filter the high-pass planes, and add |d| and d^2 of their first ``cols`` columns."""
+    planes: Array, plane: int, pitch: int, at: int, step: int, taps: Array, size: int, left: int,
+    cols: int,
+) -> tuple[float, float]:  # fmt: skip
+    """Filter ``size`` items of two planes, and sum |d| and d^2 of the columns from ``left`` on."""
     sizes = squares = splat(planes.dtype.type(0), LANES)
+    col = 0
     for i in range(0, size, LANES):
-        detail = _filtered(planes, 4 * plane + i, plane, step, taps, span)
-        detail = where(load(planes, 6 * plane + i, LANES) < cols, detail, 0)
+        detail = _filtered(planes, at + i, plane, step, taps)
+        column = load(planes, PLANES * plane + col, LANES)
+        detail = where((column >= left) & (column < left + cols), detail, 0)
         if size - i < LANES:
             detail = where(convert(iota(np.int32, LANES), planes) < size - i, detail, 0)
         sizes += absolute(detail)
         squares = multiply_add(detail, detail, squares)
-    out[0] += total(sizes)
-    out[1] += total(squares)
+        col += LANES
+        while col >= pitch:
+            col -= pitch
+    return total(sizes), total(squares)
 
 
 @stage
-def _measure_bands(
-    planes: Array, plane: int, pitch: int, rows: int, cols: int, taps: Array, spans: Array,
-    out: Array,
+def _measure_tile(
+    planes: Array, plane: int, pitch: int, tall: int, rows_left: int, cols_left: int, taps: Array,
+    facts: Array, out: Array,
 ) -> None:  # fmt: skip
-    """Add a tile's horizontal, vertical and diagonal sums for one wavelet."""
-    low, high, size = taps[LOW], taps[HIGH], rows * pitch
-    for odd in range(2):
-        _keep(planes, odd * plane, 2 * plane, pitch, high, spans[HIGH], size, (4 + odd) * plane)
-    _measure(planes, plane, 1, low, spans[LOW], size, cols, out)
-    skipped = min(spans[LOW, 0], spans[HIGH, 0]) * pitch
-    needed = size + (max(spans[LOW, 1], spans[HIGH, 1]) - 1) * pitch - skipped
-    for odd in range(2):
-        at, to = 2 * odd * plane + skipped, (4 + odd) * plane + skipped
-        _keep(planes, at, plane, 1, high, spans[HIGH], needed, to)
-    _measure(planes, plane, pitch, low, spans[LOW], size, cols, out[2:])
-    _measure(planes, plane, pitch, high, spans[HIGH], size, cols, out[4:])
+    """Add each wavelet's sums. The longest has ``rows_left`` and ``cols_left`` from here on."""
+    reach = taps.shape[2] // 2 - 1
+    for each in range(len(taps)):
+        half, twin, high_twin, low_start, low_stop, high_start, high_stop = facts[each]
+        low = taps[each, 0, 2 * low_start : 2 * low_stop]
+        high = taps[each, 1, 2 * high_start : 2 * high_stop]
+        if twin != each:
+            continue
+        if high_twin == each:
+            _high_pass(planes, plane, pitch, tall + reach, high)
+        size = min(tall, rows_left + half - reach - 1) * pitch
+        cols = min(pitch - reach, cols_left + half - reach - 1)
+        down, across = _DOWN * plane + high_start * pitch + low_start, _ACROSS * plane
+        for band, at, step, second, left in (
+            (0, down, 1, low, 0),
+            (1, across + low_start * pitch, pitch, low, high_start),
+            (2, across + high_start * pitch, pitch, high, high_start),
+        ):
+            sizes, squares = _measure(planes, plane, pitch, at, step, second, size, left, cols)
+            out[6 * each + 2 * band] += sizes
+            out[6 * each + 2 * band + 1] += squares
 
 
 @kernel
 def wavelet_statistics(
     pixels: Array, first_row: int, height: int, start: int, stop: int, tile_rows: int, pitch: int,
-    plane: int, taps: Array, spans: Array, facts: Array, centred: bool, planes: Array,
+    plane: int, taps: Array, facts: Array, centred: bool, planes: Array,
     sources: Array, out: Array,
 ) -> bool:  # fmt: skip
     """Fill ``out`` (N, wavelets * 6) with the share of the bands' rows ``start`` to ``stop``.
 
     ``pixels`` (N, rows, W) starts at ``first_row`` of images ``height`` high. ``taps``
-    (wavelets, 2, longest) holds reversed filters with zeros in front, and ``spans`` the range of
-    each one's pairs of taps that are not zero. ``facts`` holds each wavelet's length and the first
-    wavelet that equals it. If ``centred``, a tile's first pixel is taken from all, which keeps
-    rounding small. Says whether the squares stayed within the range of ``planes``' dtype.
+    (wavelets, 2, longest) holds the reversed low-pass and high-pass, with zeros in front. A row of
+    ``facts`` holds half a wavelet's length, the first wavelet that equals it, the wavelet whose
+    high-pass it reuses, and each filter's range of pairs of taps that are not zero. If ``centred``,
+    a tile's first pixel is taken from all, which keeps rounding small. Says whether the squares
+    stayed within the range of ``planes``' dtype.
     """
     width, longest = pixels.shape[2], taps.shape[2]
     reach = longest // 2 - 1
     tile_cols = pitch - reach
     all_cols = (width + longest - 1) // 2
-    for at in range(6 * plane, 6 * plane + min(tile_rows, stop - start) * pitch, pitch):
+    for at in range(PLANES * plane, PLANES * plane + pitch + LANES, pitch):
         for i in range(0, pitch, PAIRS):
             store(planes, at + i, convert(iota(np.int32, PAIRS) + i, planes))
     out[:] = 0
@@ -150,19 +169,12 @@ def wavelet_statistics(
                     source = pixels[n, _mirrored(top + y, height) - first_row]
                     at = (y & 1) * 2 * plane + (y >> 1) * pitch
                     _split_row(source, left, pairs, sources, base, planes, at, plane)
-                for each in range(len(taps)):
-                    length, twin = facts[each, 0], facts[each, 1]
-                    rows = min(tall, (height + length - 1) // 2 - row)
-                    cols = min(tile_cols, (width + length - 1) // 2 - col)
-                    if twin == each and rows > 0 and cols > 0:
-                        sums = out[n, 6 * each :]
-                        _measure_bands(
-                            planes, plane, pitch, rows, cols, taps[each], spans[each], sums
-                        )
+                rows_left, cols_left = (height + longest - 1) // 2 - row, all_cols - col
+                _measure_tile(planes, plane, pitch, tall, rows_left, cols_left, taps, facts, out[n])
     in_range = True
     for n in range(len(out)):
         for each in range(len(taps) - 1, -1, -1):
-            length, twin = facts[each, 0], facts[each, 1]
+            length, twin = 2 * facts[each, 0], facts[each, 1]
             size = float((height + length - 1) // 2) * ((width + length - 1) // 2)
             for i in range(0, 6, 2):
                 sizes, squares = out[n, 6 * twin + i], out[n, 6 * twin + i + 1]

@@ -14,7 +14,7 @@ from fastlbp.features.descriptors import descriptor
 from fastlbp.features.gray import gray_rows
 from fastlbp.features.inputs import ImageLike, as_image
 
-_TILE_ROWS, _TILE_COLS = 48, 128
+_TILE_ROWS, _TILE_COLS = 64, 192
 _PIECE_PIXELS = 140_000
 
 
@@ -23,7 +23,6 @@ class _Filters(NamedTuple):
 
     narrow_taps: Array
     wide_taps: Array
-    spans: Array
     facts: Array
     ignore_offset: bool
 
@@ -49,14 +48,20 @@ def _filters(names: tuple[str, ...]) -> _Filters:
     banks = [np.array(pywt.Wavelet(name).filter_bank[:2])[:, ::-1] for name in names]
     lengths = [bank.shape[1] for bank in banks]
     taps = np.array([np.pad(bank, ((0, 0), (max(lengths) - bank.shape[1], 0))) for bank in banks])
-    used = abs(taps).reshape(len(names), 2, -1, 2).max(axis=3) > 0
-    spans = np.stack([used.argmax(axis=2), used.shape[2] - used[..., ::-1].argmax(axis=2)], axis=2)
-    # db3 and sym3, for example, are one filter, listed to different numbers of digits.
-    twins = [np.argmax(abs(taps - each).max(axis=(1, 2)) < 1e-10) for each in taps]
+    facts, last_high, high_twin = [], None, 0
+    for each, bank in enumerate(taps):
+        # db3 and sym3, for example, are one filter, listed to different numbers of digits.
+        twin = np.argmax(abs(taps - bank).max(axis=(1, 2)) < 1e-10)
+        low, high = (np.flatnonzero(side) // 2 for side in bank)
+        trimmed = bank[1, 2 * high[0] : 2 * high[-1] + 2].tolist()
+        if twin == each and trimmed != last_high:
+            last_high, high_twin = trimmed, each
+        facts.append(
+            (lengths[each] // 2, twin, high_twin, low[0], low[-1] + 1, high[0], high[-1] + 1)
+        )
     # Of all the high-pass filters, only dmey lets part of a constant through.
     ignore_offset = bool(abs(taps[:, 1].sum(axis=1)).max() < 1e-9)
-    facts = np.stack([lengths, twins], axis=1)
-    return _Filters(taps.astype(np.float32), taps, spans, facts, ignore_offset)
+    return _Filters(taps.astype(np.float32), taps, np.array(facts), ignore_offset)
 
 
 @functools.lru_cache(256)
@@ -79,14 +84,13 @@ def _measure(
     gray: Array, first_row: int, height: int, start: int, stop: int, filters: _Filters
 ) -> Array:
     """Return the share of some rows of the bands, for each image of a plain stack."""
-    narrow_taps, wide_taps, spans, facts, ignore_offset = filters
+    narrow_taps, wide_taps, facts, ignore_offset = filters
     _, _, tile_rows, pitch, plane = _geometry(height, gray.shape[2], wide_taps.shape[2])
     out = np.empty((len(gray), 6 * len(facts)))
     taps = narrow_taps if gray.dtype.char in "Bf" else wide_taps
     in_range = wavelet_statistics(
-        gray, first_row, height, start, stop, tile_rows, pitch, plane, taps, spans, facts,
-        ignore_offset,
-        scratch("wavelet planes", PLANES * plane, taps.dtype),
+        gray, first_row, height, start, stop, tile_rows, pitch, plane, taps, facts, ignore_offset,
+        scratch("wavelet planes", PLANES * plane + 2 * pitch + LANES, taps.dtype),
         scratch("wavelet sources", 2 * pitch, np.uint64),
         out,
     )  # fmt: skip
