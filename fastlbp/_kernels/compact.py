@@ -11,9 +11,9 @@ from fastlbp._runtime.simd import bitmask, call_llvm, cpu_has, load, popcount, p
 
 LANES = 64
 
-# Row b lists the set bits of b first.
+# Row b lists the set bits of b first; row 256 + b adds 8, for the upper half of 16 bytes.
 _SET_BITS_FIRST = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable")
-_ORDERS = np.ascontiguousarray(_SET_BITS_FIRST, np.uint8).ravel()
+_ORDERS = np.append([_SET_BITS_FIRST, _SET_BITS_FIRST + 8], [0] * 8).astype(np.uint8)
 
 
 @primitive
@@ -28,7 +28,7 @@ def _compress(_: Any, vector: Any, mask: Any) -> Any:
 
 @primitive
 def _permute(_: Any, vector: Any, order: Any) -> Any:
-    """Return ``vector[order]``, in the form that LLVM turns into one byte shuffle."""
+    """Return ``vector[order]``, in the form that LLVM turns into one shuffle of 16 bytes."""
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         result = ir.Constant(values[1].type, ir.Undefined)
@@ -53,12 +53,12 @@ def _append_by_table(source: Array, first: int, chosen: Any, out: Array, n: int)
     bits = bitmask(chosen)
     for eight in range(0, LANES, 8):
         byte = bits >> np.uint64(eight) & np.uint64(255)
-        order = load(_ORDERS, byte * np.uint64(8), 8)
-        store(out, n, _permute(load(source, first + eight, 8), order))
+        order = load(_ORDERS, (byte + np.uint64(eight % 16 * 32)) * np.uint64(8), 16)
+        store(out, n, _permute(load(source, first + eight // 16 * 16, 16), order))
         n += popcount(byte)
     return n
 
 
 # append_chosen(source, first, chosen, out, n) puts the chosen of LANES bytes at out[n] and returns
-# the new n. It may write over LANES bytes from out[n].
+# the new n. It may write over LANES + 8 bytes from out[n].
 append_chosen = _append_by_instruction if cpu_has("avx512vbmi2") else _append_by_table

@@ -6,9 +6,10 @@ the cache. Tiles overlap by the pixels that their codes look ahead to, and count
 
 import numpy as np
 
+from fastlbp._kernels.compact import append_chosen
 from fastlbp._kernels.pooling import pool_into_tile
 from fastlbp._kernels.square import LANES, square_codes_at
-from fastlbp._kernels.tally import clear, fold, tally_rows
+from fastlbp._kernels.tally import SINGLES, clear, fold, increment, tally_rows
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import kernel, stage
 from fastlbp._runtime.simd import bitmask, convert, frozen, iota, load, popcount, store, where
@@ -84,3 +85,38 @@ def hlbp_counts(
             for code in range(0, 256, 8):
                 counts = convert(load(tables, level * table_size + code, 8), np.float64)
                 store(out, (image, level, code), counts / divisor)
+
+
+@kernel
+def hlbp_patches(
+    pixels: Array, height: int, width: int, pool: int, group: int, wrapped: Array,
+    pooled: Array, codes: Array, kept: Array, tables: Array, out: Array,
+) -> None:  # fmt: skip
+    """Fill ``out`` (images, levels, 256) with the shares of a flat stack of narrow images.
+
+    Each ``group`` of them is pooled and coded as one tall tile, so that no load waits for a recent
+    store. ``wrapped`` (levels, pixels) is 255 where a code's square leaves its image, else 0.
+    """
+    reach, area = pool + 1, height * width
+    for start in range(0, out.shape[0], group):
+        count = min(group, out.shape[0] - start)
+        rows = count * height
+        pool_into_tile(pixels, start * area, width, rows, width, pool, pooled, width)
+        _code(pooled, width, rows - reach, codes)
+        for level in range(out.shape[1]):
+            if level:
+                pool_into_tile(frozen(codes), 0, width, rows, width, pool, codes, width)
+                _code(codes, width, rows - reach, codes)
+            down, across = height - (level + 1) * reach, width - (level + 1) * reach
+            clear(tables, 0, count * SINGLES)
+            for image in range(count):
+                first, n = image * area, 0
+                for i in range(0, down * width, LANES):
+                    chosen = (load(codes, first + i) | load(wrapped, (level, i))) != 255
+                    n = append_chosen(codes, first + i, chosen, kept, n)
+                increment(kept, n, tables, image * SINGLES, SINGLES)
+                tables[image * SINGLES + 255] = down * across - n
+            for image in range(count):
+                for code in range(0, 256, 8):
+                    counts = convert(load(tables, image * SINGLES + code, 8), np.float64)
+                    store(out, (start + image, level, code), counts / (down * across))

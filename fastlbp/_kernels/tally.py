@@ -10,7 +10,7 @@ import numpy as np
 from fastlbp._kernels.compact import LANES, append_chosen
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
-from fastlbp._runtime.simd import iota, load, splat, store, total
+from fastlbp._runtime.simd import iota, load, splat, store, total, where
 
 SINGLES, PAIRS = 256, 65_536  # the two sizes of a table
 PAIRS_PAY_FROM = 150_000  # codes; below that, clearing and folding the table cost more
@@ -24,7 +24,7 @@ def clear(table: Array, at: int, size: int) -> None:
 
 
 @stage
-def _increment(kept: Array, n: int, table: Array, at: int, size: int) -> None:
+def increment(kept: Array, n: int, table: Array, at: int, size: int) -> None:
     store(kept, n, splat(np.uint8(255), 8))  # whole groups of eight, and bin 255 is never read
     base = np.uint64(at)
     if size == PAIRS:
@@ -45,19 +45,20 @@ def tally_rows(
 ) -> None:  # fmt: skip
     """Count a rectangle of codes in ``table[at : at + size]``; reads whole vectors of each row."""
     whole = (cols - 1) // LANES * LANES
-    in_last_vector = iota(np.uint8, LANES) < cols - whole
+    # Bytes, not booleans: without AVX-512, LLVM carries booleans through a loop one by one.
+    past_the_row = where(iota(np.uint8, LANES) < cols - whole, np.uint8(0), 255)
     n = 0
     for row in range(rows):
         start = first + row * pitch
         for i in range(start, start + whole + 1, LANES):
-            chosen = load(codes, i) != 255
+            seen = load(codes, i)
             if i == start + whole:
-                chosen &= in_last_vector
-            n = append_chosen(codes, i, chosen, kept, n)
-            if n > KEPT_BYTES - 2 * LANES:
-                _increment(kept, n, table, at, size)
+                seen |= past_the_row
+            n = append_chosen(codes, i, seen != 255, kept, n)
+            if n > KEPT_BYTES - 3 * LANES:
+                increment(kept, n, table, at, size)
                 n = 0
-    _increment(kept, n, table, at, size)
+    increment(kept, n, table, at, size)
 
 
 @stage

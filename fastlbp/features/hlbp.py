@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastlbp._kernels.hlbp import hlbp_counts
+from fastlbp._kernels.hlbp import hlbp_counts, hlbp_patches
 from fastlbp._kernels.pooling import tile_items, tile_pitch
 from fastlbp._kernels.tally import KEPT_BYTES, PAIRS, PAIRS_PAY_FROM, SINGLES
 from fastlbp._runtime.arrays import Array, read_only
@@ -19,6 +19,7 @@ _BYTE = np.dtype(np.uint8)
 
 _TILE_BYTES = 200_000
 _TILE_COLS = 2048
+_PATCH_TILE_PIXELS = 2**14
 _LEAST_PIXELS_A_THREAD = 150_000
 
 
@@ -36,7 +37,10 @@ def _batch(stack: Array, *, pool: int, levels: int) -> Array:
 
     def describe(start: int, stop: int) -> None:
         gray = gray_rows(stack[start:stop].reshape(-1, *stack.shape[2:]))
-        _count(gray, None, height, height - pool - 1, pool, True, out[start:stop])
+        if tile_pitch(width) == width and height * width <= _PATCH_TILE_PIXELS:
+            _describe_patches(gray, height, pool, out[start:stop])
+        else:
+            _count(gray, None, height, height - pool - 1, pool, True, out[start:stop])
 
     least = _LEAST_PIXELS_A_THREAD // (height * width)
     run_ranges(describe, count, balanced_step(count, least, images_a_band))
@@ -134,5 +138,22 @@ def _count(
         scratch("kept", KEPT_BYTES, _BYTE),
         scratch("tables", levels * table_size, np.uint32),
         scratch("counted", levels, np.int64),
+        out,
+    )  # fmt: skip
+
+
+def _describe_patches(gray: Array, height: int, pool: int, out: Array) -> None:
+    levels, width = out.shape[1], gray.shape[1]
+    group = _PATCH_TILE_PIXELS // (height * width)
+    wrapped = np.full((levels, height + 64, width), 255, _BYTE)  # with a vector of slack
+    for level in range(levels):
+        lost = (level + 1) * (pool + 1)
+        wrapped[level, : height - lost, : width - lost] = 0
+    size = tile_items(group * height, width)
+    hlbp_patches(
+        gray.ravel(), height, width, pool, group, wrapped.reshape(levels, -1),
+        scratch("tile", size, gray.dtype), scratch("tile", size, _BYTE),
+        scratch("kept", height * width + 128, _BYTE),
+        scratch("tables", group * SINGLES, np.uint32),
         out,
     )  # fmt: skip

@@ -24,7 +24,8 @@ def as_array(source: Any) -> Array:
         from fastlbp.io.images import read_image
 
         return read_image(source)
-    if (pillow := sys.modules.get("PIL.Image")) and isinstance(source, pillow.Image):
+    # Pillow may be absent from the process, or half imported by another thread.
+    if isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ())):
         from fastlbp.io.images import read_pillow
 
         return read_pillow(source)
