@@ -1,20 +1,27 @@
 """Codes of a circle, as byte planes: plane k holds bits 8k to 8k + 7 of every code.
 
-``reference.lbp.circle_bit`` states the arithmetic. ``taps`` lists each pixel that the circle reads
-once, as (down, right); ``corners`` gives each point's four taps, and ``weights`` their weights.
-The first weight is 1, the last two are negated, and a point on a pixel has no others.
+``reference.lbp.lbp_bits`` states the arithmetic. Each row of ``taps`` is a pixel that the circle
+reads: (down, right, the earlier tap that it is reached from). Tap 0 is the centre. ``corners``
+gives each point's four taps, diagonal by diagonal, and ``weights`` their weights: the first is 1.
+
+A common circle gets a kernel of its own. Its taps are reached by hops of one pixel, so the rise of
+each hop is taken once for a tile, in float32, and shared by all the circles that cross it. A tap
+then costs one addition in any dtype. The tables are constants, so taps stay in registers.
 """
 
 from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.strips import aligned_start, drain_strip, fill_strip
+from fastlbp._kernels.strips import drain_strip, fill_strip
+from fastlbp._kernels.unroll import named, registers, unrolled
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.jit import inline, kernel, stage
+from fastlbp._runtime.jit import Compiled, inline, kernel, stage
 from fastlbp._runtime.simd import (
     absolute,
+    bitmask,
     convert,
+    iota,
     lanes_of,
     load,
     maximum,
@@ -26,151 +33,182 @@ from fastlbp._runtime.simd import (
 )
 
 LANES = 64
-LIFT = 2.0**-20
+GAIN, LIFT = 2.0**50, 2.0**-20
+# For pixels within this factor of 1, no step overflows or underflows, so none needs rescaling.
+MODERATE = 2.0**60
 
 
 @inline
-def _reaches_centre(a: Any, b: Any, c: Any, d: Any, weights: Array, point: int) -> Any:
-    return a + b * weights[point, 1] >= c * weights[point, 2] + d * weights[point, 3]
+def _lifted(rise: Any, gain: float) -> Any:
+    rise = convert(rise, np.float32)
+    # The product with the gain is exact, so fusing it changes nothing. A zero comes out positive.
+    return multiply_add(rise, gain, absolute(rise) * (GAIN * LIFT))
+
+
+@inline
+def _weighed(a: Any, b: Any, c: Any, d: Any, weights: Array, point: int) -> Any:
+    return (a + b * weights[point, 1]) + (c * weights[point, 2] + d * weights[point, 3])
+
+
+@inline
+def _excess(steps: Array, corners: Array, weights: Array, point: int) -> Any:
+    """Return a multiple of a point's sample less the centre, given each tap's step."""
+    a = load(steps, corners[point, 0] * 16, 16)
+    if corners[point, 0] == corners[point, 1]:  # The point lies on a pixel.
+        return a
+    b, c = load(steps, corners[point, 1] * 16, 16), load(steps, corners[point, 2] * 16, 16)
+    return _weighed(a, b, c, load(steps, corners[point, 3] * 16, 16), weights, point)
+
+
+@inline
+def _offset(taps: Array, tap: int, pitch: int) -> int:
+    return taps[np.uint64(tap), 0] * pitch + taps[np.uint64(tap), 1]
+
+
+@inline
+def _leap(strip: Array, at: int, middle: Any) -> Any:
+    return _lifted(load(strip, at, LANES) - middle, GAIN)
 
 
 @stage
-def _code_run(
-    strip: Array,
-    centre: int,
-    pitch: int,
-    n: int,
-    taps: Array,
-    corners: Array,
-    weights: Array,
-    steps: Array,
-    codes: Array,
-) -> None:
-    """Subtract the centre from each tap once, then let all the points share the differences."""
-    base = aligned_start(steps)
-    points = len(corners)
+def _code_by_leaps(
+    strip: Array, centre: int, pitch: int, n: int,
+    taps: Array, corners: Array, weights: Array, codes: Array,
+) -> None:  # fmt: skip
     for i in range(0, n, LANES):
-        middle = load(strip, centre + i, LANES)
-        for tap in range(len(taps)):
-            pixel = load(strip, centre + i + taps[tap, 0] * pitch + taps[tap, 1], LANES)
-            step = convert(pixel - middle, np.float32)
-            # The product is exact, so fusing it changes nothing.
-            store(steps, base + tap * LANES, multiply_add(absolute(step), LIFT, step))
+        at = centre + i
+        middle = load(strip, at, LANES)
         for plane in range(len(codes)):
-            code = splat(np.uint8(0), LANES)
-            for turn in range(min(8, points - 8 * plane)):
-                point = min(8 * plane + 8, points) - 1 - turn
-                a = load(steps, base + corners[point, 0] * LANES, LANES)
-                code += code
-                if corners[point, 0] == corners[point, 1]:
-                    code = where(a >= 0, code + 1, code)
-                else:
-                    b = load(steps, base + corners[point, 1] * LANES, LANES)
-                    c = load(steps, base + corners[point, 2] * LANES, LANES)
-                    d = load(steps, base + corners[point, 3] * LANES, LANES)
-                    code = where(_reaches_centre(a, b, c, d, weights, point), code + 1, code)
+            code, bit = splat(np.uint8(0), LANES), splat(np.uint8(1), LANES)
+            for point in range(np.uint64(8 * plane), np.uint64(min(8 * plane + 8, len(corners)))):
+                a = _leap(strip, at + _offset(taps, corners[point, 0], pitch), middle)
+                if corners[point, 0] != corners[point, 1]:
+                    b = _leap(strip, at + _offset(taps, corners[point, 1], pitch), middle)
+                    c = _leap(strip, at + _offset(taps, corners[point, 2], pitch), middle)
+                    d = _leap(strip, at + _offset(taps, corners[point, 3], pitch), middle)
+                    a = _weighed(a, b, c, d, weights, point)
+                code, bit = where(a >= 0, code + bit, code), bit + bit
             store(codes, (plane, i), code)
+
+
+@inline
+def _wide(strip: Array, at: int) -> Any:
+    return convert(load(strip, at, 16), np.float64)
+
+
+@stage
+def _code_rescaled(
+    strip: Array, centre: int, pitch: int, n: int,
+    taps: Array, corners: Array, weights: Array, steps: Array, codes: Array,
+) -> None:  # fmt: skip
+    """Give the same bits for huge or tiny values, by scaling each neighbourhood first."""
+    store(steps, 0, splat(np.float32(0), 16))
+    for at in range(centre, centre + n, 16):
+        largest = splat(2.0**-1022, 16)
+        for tap in range(len(taps)):
+            largest = maximum(absolute(_wide(strip, at + _offset(taps, tap, pitch))), largest)
+        scale = reinterpret(2047 - (reinterpret(largest, np.int64) >> 52) << 52, np.float64)
+        for tap in range(1, len(taps)):
+            parent = taps[tap, 2]
+            rise = _wide(strip, at + _offset(taps, tap, pitch)) * scale
+            rise -= _wide(strip, at + _offset(taps, parent, pitch)) * scale
+            step = load(steps, parent * 16, 16) + _lifted(rise * (MODERATE / 4), GAIN)
+            store(steps, tap * 16, step)
+        for plane in range(len(codes)):
+            code, bit = splat(np.uint8(0), 16), splat(np.uint8(1), 16)
+            for point in range(8 * plane, min(8 * plane + 8, len(corners))):
+                is_set = _excess(steps, corners, weights, point) >= 0
+                code, bit = where(is_set, code + bit, code), bit + bit
+            store(codes, (plane, at - centre), code)
 
 
 @stage
 def _is_moderate(strip: Array, n: int) -> bool:
-    """Say whether float32 holds every difference and product without being rescaled."""
-    extreme = False
-    for i in range(n):
-        size = abs(strip[i])
-        extreme |= (size > np.float32(2.0**32)) | ((size < np.float32(2.0**-32)) & (size != 0))
-    return not extreme
-
-
-@inline
-def _largest(a: Any, b: Any, c: Any, d: Any) -> Any:
-    return maximum(maximum(absolute(a), absolute(b)), maximum(absolute(c), absolute(d)))
-
-
-@inline
-def _rescaled(step: Any, scale: Any) -> Any:
-    narrow = convert(step * scale * 2.0**62, np.float32)
-    return narrow + absolute(narrow) * LIFT
-
-
-@inline
-def _tap(strip: Array, at: int, pitch: int, taps: Array, tap: int) -> Any:
-    return convert(load(strip, at + taps[tap, 0] * pitch + taps[tap, 1], 8), np.float64)
+    """Say whether each of ``n`` values is 0, NaN, or within a factor ``MODERATE`` of 1."""
+    extreme = splat(np.uint8(0), LANES) != 0
+    for i in range(0, n, LANES):
+        size = absolute(load(strip, i, LANES))
+        found = (size > MODERATE) | (size < 1 / MODERATE) & (size > 0)
+        extreme |= found & (iota(np.uint8, LANES) < min(n - i, LANES))
+    return not bitmask(extreme)
 
 
 @stage
-def _code_extreme_run(
-    strip: Array,
-    centre: int,
-    pitch: int,
-    n: int,
-    taps: Array,
-    corners: Array,
-    weights: Array,
-    codes: Array,
-) -> None:
-    """Give the same bits for huge or tiny values, by scaling each point's differences."""
-    for i in range(0, n, 8):
-        middle = convert(load(strip, centre + i, 8), np.float64)
-        code = splat(np.uint8(0), 8)
-        for point in range(len(corners)):
-            a = _tap(strip, centre + i, pitch, taps, corners[point, 0])
-            b = _tap(strip, centre + i, pitch, taps, corners[point, 1])
-            c = _tap(strip, centre + i, pitch, taps, corners[point, 2])
-            d = _tap(strip, centre + i, pitch, taps, corners[point, 3])
-            half = where(_largest(a - middle, b - middle, c - middle, d - middle) == np.inf, 0.5, 1)
-            level = middle * half
-            a, b, c, d = a * half - level, b * half - level, c * half - level, d * half - level
-            exponent = maximum(reinterpret(_largest(a, b, c, d), np.int64) >> 52, 1)
-            scale = reinterpret((2047 - exponent) << 52, np.float64)
-            bit = _reaches_centre(
-                _rescaled(a, scale),
-                _rescaled(b, scale),
-                _rescaled(c, scale),
-                _rescaled(d, scale),
-                weights,
-                point,
-            )
-            if point % 8 == 0:
-                code = splat(np.uint8(0), 8)
-            code = where(bit, code + (1 << point % 8), code)
-            store(codes, (point // 8, i), code)
+def _take_rises(strip: Array, pitch: int, n: int, rises: Array) -> None:
+    """Fill rows 0 to 3 with the lifted rises of hops east, west, south and north.
 
-
-@kernel
-def circle_band(
-    gray: Array,
-    first: int,
-    rows: int,
-    margin: int,
-    border: int,
-    reach: int,
-    taps: Array,
-    corners: Array,
-    weights: Array,
-    strip: Array,
-    steps: Array,
-    codes: Array,
-    planes: Array,
-) -> None:
-    """Write ``rows`` rows of codes to flat ``planes``; the first square's top is row ``first``.
-
-    The scratch is ``strip`` (float32, or float64 for such an image), ``steps`` (float32, ``LANES``
-    for each tap and one more) and ``codes`` (bytes, a strip's size for each plane).
+    Each stands at the earlier of its two pixels.
     """
-    pitch = gray.shape[1] + 2 * margin
-    cols = pitch - 2 * reach
-    centre = reach * pitch + reach
-    step = (strip.size - LANES) // pitch - 2 * reach
-    holds_integers = lanes_of(gray) > 16
-    for top in range(0, rows, step):
-        tall = min(step, rows - top)
-        n = tall * pitch - 2 * reach
-        fill_strip(gray, first + top, tall + 2 * reach, margin, border, strip)
-        if holds_integers or _is_moderate(strip, (tall + 2 * reach) * pitch):
-            _code_run(strip, centre, pitch, n, taps, corners, weights, steps, codes)
-        else:
-            _code_extreme_run(strip, centre, pitch, n, taps, corners, weights, codes)
-        for plane in range(len(codes)):
-            at = (plane * rows + top) * cols
-            drain_strip(codes, plane * codes.shape[1], pitch, tall, cols, planes, at)
+    for i in range(0, n, 16):
+        pixel = load(strip, i, 16)
+        across, down = load(strip, i + 1, 16) - pixel, load(strip, i + pitch, 16) - pixel
+        store(rises, (0, i), _lifted(across, GAIN))
+        store(rises, (1, i), _lifted(across, -GAIN))
+        store(rises, (2, i), _lifted(down, GAIN))
+        store(rises, (3, i), _lifted(down, -GAIN))
+
+
+@inline
+def _hop(steps: Array, tap: int, rises: Array, at: int, pitch: int, taps: Array) -> Array:
+    step = splat(np.float32(-0.0), 16)  # LLVM drops the addition of this zero, not of the other.
+    if tap:
+        parent = taps[tap, 2]
+        down, right = taps[tap, 0] - taps[parent, 0], taps[tap, 1] - taps[parent, 1]
+        at += _offset(taps, parent if down + right > 0 else tap, pitch)
+        rise = load(rises, (2 * abs(down) + (down + right < 0), at), 16)
+        step = load(steps, parent * 16, 16) + rise
+    store(steps, tap * 16, step)
+    return steps
+
+
+@inline
+def _shift_in_sign(signs: Any, turn: int, steps: Array, corners: Array, weights: Array) -> Any:
+    """Take the points from last to first. A sign bit is cheaper to move than a comparison's."""
+    excess = _excess(steps, corners, weights, len(corners) - 1 - turn)
+    return signs << 1 | reinterpret(excess, np.uint32) >> 31
+
+
+def band_kernel(name: str, own: tuple[Array, Array, Array] | None = None) -> Compiled:
+    """Make the kernel "leaps", the kernel "rescaled", or one for a common circle's own tables."""
+    own_taps, own_corners, own_weights = own or ((), (), ())
+    n_taps, n_points, rescales = len(own_taps), len(own_corners), name == "rescaled"
+
+    def circle_band(
+        gray: Array, first: int, rows: int, margin: int, border: int, reach: int,
+        taps: Array, corners: Array, weights: Array, tall: int, wide: int,
+        strip: Array, work: Array, codes: Array, planes: Array,
+    ) -> bool:  # fmt: skip
+        """Write ``rows`` rows of codes to flat ``planes``, or give up if values need rescaling.
+
+        The first square's top is row ``first``. Tiles are ``tall`` x ``wide`` codes. ``strip``
+        holds a tile's pixels as floats, ``work`` its rises or steps, and ``codes`` its planes.
+        """
+        width = gray.shape[1] + 2 * (margin - reach)
+        for top in range(0, rows, tall):
+            for left in range(0, width, wide):
+                down, across = min(tall, rows - top), min(wide, width - left)
+                pitch = across + 2 * reach
+                centre, n = reach * pitch + reach, down * pitch - 2 * reach
+                fill_strip(gray, first + top, left - margin, down + 2 * reach, pitch, border, strip)
+                holds_floats = lanes_of(gray) <= 16
+                if rescales:
+                    _code_rescaled(strip, centre, pitch, n, taps, corners, weights, work, codes)
+                elif holds_floats and not _is_moderate(strip, n + 2 * centre):
+                    return False
+                elif n_points:
+                    _take_rises(strip, pitch, n + 2 * centre, work)
+                    for i in range(0, n, 16):
+                        steps = registers(n_taps, splat(np.float32(0), 16))
+                        unrolled(_hop, n_taps, steps, (work, centre + i, pitch, own_taps))
+                        ones, tables = splat(np.uint32(255), 16), (steps, own_corners, own_weights)
+                        code = ~unrolled(_shift_in_sign, n_points, ones, tables)
+                        for plane in range((n_points + 7) // 8):
+                            store(codes, (plane, i), convert(code >> 8 * plane, np.uint8))
+                else:
+                    _code_by_leaps(strip, centre, pitch, n, taps, corners, weights, codes)
+                for plane in range(len(codes)):
+                    start, at = plane * codes.shape[1], (plane * rows + top) * width + left
+                    drain_strip(codes, start, pitch, down, across, planes, at, width)
+        return True
+
+    return kernel(named(name, circle_band))

@@ -1,95 +1,130 @@
-"""Histograms of labels: for whole images, for cells and for regions. Counts are int64."""
+"""Histograms of labels: for rectangles, for small cells and for regions. Counts are int64.
+
+``labels`` is flat, in rows of ``cols``, with ``LANES`` to spare. So is ``keep``, which is zero
+where a label is left out, but its rows are ``pitch`` long. A label is counted at flat
+``counts[down[row] + across[col] + label]``. Rows whose offset is negative are left out, as are
+columns past the end of ``across``.
+"""
 
 import numpy as np
 
-from fastlbp._kernels.count import count_bytes
+from fastlbp._kernels.tally import PAIRS, PAIRS_PAY_FROM, SINGLES, clear, fold, tally_rows
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.jit import inline, kernel
-from fastlbp._runtime.simd import convert, load, splat, store, total, where
+from fastlbp._runtime.jit import inline, kernel, stage
+from fastlbp._runtime.simd import (
+    bitmask,
+    convert,
+    iota,
+    load,
+    popcount,
+    store,
+    total,
+    where,
+)
 
 LANES = 64
 FEW_BINS = 32
 _BLOCK = 128 * LANES  # A byte lane counts to 255.
 
 
-@inline
-def _count_few(labels: Array, first: int, n: int, counts: Array) -> None:
+@stage
+def _count_few(labels: Array, first: int, n: int, counts: Array, at: int, bins: int) -> None:
     """Compare whole vectors with two labels at a time, which beats one increment a pixel."""
-    whole = n - n % LANES
-    for start in range(0, whole, _BLOCK):
-        for label in range(0, counts.size, 2):
-            even = odd = splat(np.uint8(0), LANES)
-            for i in range(start, min(start + _BLOCK, whole), LANES):
-                some = load(labels, first + i, LANES)
+    for start in range(first, first + n, _BLOCK):
+        last = start + (min(_BLOCK, first + n - start) - 1) // LANES * LANES
+        is_counted = iota(np.uint8, LANES) < min(first + n - last, LANES)
+        tail = where(is_counted, load(labels, last), 255)
+        for label in range(0, bins, 2):
+            even, odd = convert(tail == label, np.uint8), convert(tail == label + 1, np.uint8)
+            for i in range(start, last, LANES):
+                some = load(labels, i)
                 even = where(some == label, even + 1, even)
                 odd = where(some == label + 1, odd + 1, odd)
-            counts[label] += total(convert(even, np.uint16))
-            if label + 1 < counts.size:
-                counts[label + 1] += total(convert(odd, np.uint16))
-    for i in range(first + whole, first + n):
-        if labels[i] < counts.size:
-            counts[labels[i]] += 1
+            counts[at + label] += total(convert(even, np.uint16))
+            if label + 1 < bins:
+                counts[at + label + 1] += total(convert(odd, np.uint16))
 
 
-@kernel
-def count_runs(
-    labels: Array, step: int, n: int, scratch: Array, tally: Array, counts: Array
-) -> None:
-    """Add ``n`` flat uint8 labels to each row of ``counts``; the runs start ``step`` apart.
-
-    Labels past the last bin are left out. ``tally`` is scratch of 256 counts.
-    """
-    for run in range(len(counts)):
-        row = counts[run]
-        if row.size <= FEW_BINS:
-            _count_few(labels, run * step, n, row)
-        else:
-            for label in range(256):
-                tally[label] = 0
-            count_bytes(labels, run * step, n, scratch, tally)
-            for label in range(row.size):
-                row[label] += tally[label]
-
-
-@kernel
-def blank_labels(labels: Array, keep: Array) -> int:
-    """Set uint8 labels to 255 where ``keep``, which may be wider, is zero; return how many."""
+@inline
+def _blank(labels: Array, first: int, keep: Array, start: int, n: int) -> int:
+    """Set labels that are not kept to 255, which is not tallied, and return their number."""
     blanked = 0
-    for row in range(labels.shape[0]):
-        some, kept = labels[row], keep[row]
-        dropped = np.uint32(0)
-        for col in range(some.size):
-            dropped = np.uint32(dropped + np.uint32(kept[col] == 0))
-            some[col] |= np.uint8(0 if kept[col] else 255)
-        blanked += dropped
+    for i in range(0, n, LANES):
+        blank = (load(keep, start + i) == 0) & (iota(np.uint8, LANES) < min(n - i, LANES))
+        store(labels, first + i, where(blank, 255, load(labels, first + i)))
+        blanked += popcount(bitmask(blank))
     return blanked
 
 
-@kernel
-def count_parts(
-    labels: Array, down: Array, across: Array, keep: Array | None, counts: Array
-) -> None:
-    """Count each label at flat ``counts[down[row] + across[col] + label]``.
+@inline
+def _run_end(offsets: Array, start: int) -> int:
+    if offsets[start] == offsets[-1] >= 0:  # Offsets only grow.
+        return offsets.size
+    stop = start + 1
+    while stop < offsets.size and offsets[np.uint64(stop)] == offsets[start]:
+        stop += 1
+    return stop
 
-    Rows whose offset is negative are left out, as are columns past the end of ``across``.
+
+@kernel
+def count_rectangles(
+    labels: Array, cols: int, down: Array, across: Array, keep: Array | None, pitch: int,
+    bin_of: Array, kept: Array, table: Array, counts: Array,
+) -> None:  # fmt: skip
+    """Count byte labels in large parts, each at ``bin_of[label]``. It may change the labels.
+
+    ``bin_of`` changes no label if it is shorter than 256. ``kept`` and ``table`` are ``tally.py``'s.
     """
-    for row in range(labels.shape[0]):
+    top = 0
+    while top < down.size:
+        bottom, left = _run_end(down, top), 0
+        while left < across.size and down[top] >= 0:
+            right = _run_end(across, left)
+            rows, wide = bottom - top, right - left
+            first, at, n = top * cols + left, down[top] + across[left], rows * wide
+            if wide == cols:
+                rows, wide = 1, n
+            if keep is not None:
+                for row in range(top, bottom):
+                    n -= _blank(labels, row * cols + left, keep, row * pitch + left, right - left)
+            if rows == 1 and bin_of.size <= FEW_BINS:
+                _count_few(labels, first, wide, counts, at, bin_of.size)
+            else:
+                size = PAIRS if n >= PAIRS_PAY_FROM else SINGLES
+                clear(table, 0, size)
+                tally_rows(labels, first, cols, rows, wide, kept, table, 0, size)
+                fold(table, 0, size, n)
+                for label in range(bin_of.size):
+                    counts[np.uint64(at + bin_of[label])] += table[label]
+            left = right
+        top = bottom
+
+
+@kernel
+def count_singly(
+    labels: Array, cols: int, down: Array, across: Array, keep: Array | None, pitch: int,
+    counts: Array,
+) -> None:  # fmt: skip
+    """Count labels of any size, in parts of any size."""
+    for row in range(down.size):
         if down[row] >= 0:
-            some, part = labels[row], counts[down[row] :]
+            some, part = labels[row * cols :], counts[down[row] :]
             for col in range(across.size):
                 at = np.uint64(across[col]) + np.uint64(some[col])
                 if keep is None:
                     part[at] += 1
                 else:
-                    part[at] += keep[row, col]
+                    part[at] += keep[np.uint64(row * pitch + col)]
 
 
 @kernel
-def count_regions(labels: Array, owners: Array, counts: Array) -> None:
-    """Count each label in row ``owner - 1``, unless that is 0. ``owners`` may be wider."""
-    for row in range(labels.shape[0]):
-        some, owner = labels[row], owners[row]
-        for col in range(some.size):
+def count_regions(
+    labels: Array, rows: int, cols: int, owners: Array, pitch: int, counts: Array
+) -> None:
+    """Count each label in row ``owner - 1``, unless the owner is 0."""
+    for row in range(rows):
+        some, owner = labels[row * cols :], owners[row * pitch :]
+        for col in range(cols):
             if owner[col]:
                 counts[np.uint64(owner[col] - 1), np.uint64(some[col])] += 1
 

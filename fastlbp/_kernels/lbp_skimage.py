@@ -9,140 +9,128 @@ from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.strips import CONSTANT, aligned_start, drain_strip, fill_strip
+from fastlbp._kernels.strips import CONSTANT, drain_strip, fill_strip
+from fastlbp._kernels.unroll import named
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.jit import inline, kernel, stage
-from fastlbp._runtime.simd import convert, iota, load, splat, store, where
+from fastlbp._runtime.jit import Compiled, inline, kernel, stage
+from fastlbp._runtime.simd import convert, iota, load, multiply_add, splat, store, where
 
 LANES = 32
 
 
 @inline
-def _blend(strip: Array, at: int, right: int, share: Any) -> Any:
-    return (1 - share) * load(strip, at, LANES) + share * load(strip, at + right, LANES)
+def _blend(strip: Array, at: int, share: Any) -> Any:
+    return (1 - share) * load(strip, at, LANES) + share * load(strip, at + 1, LANES)
 
 
 @inline
-def _start(strip: Array, centre: int, pitch: int, left: int, dy: float, dx: float) -> Any:
-    """Return where a point's lower row lies, its step to the right, its weights and upper blend."""
+def _whole(strip: Array, at: int) -> Any:
+    pixels = load(strip, at, LANES)
+    return multiply_add(pixels, 0.0, pixels)  # As in the original, infinity becomes NaN.
+
+
+@inline
+def _set_bit(sample: Any, point: int, row: int, strip: Array, centre: int, codes: Array) -> None:
+    at = (point >> 3) * (codes.shape[1] * codes.shape[2]) + row * LANES
+    code = load(codes, at, LANES) & (255 if point & 7 else 0)
+    is_set = sample - load(strip, centre, LANES) >= 0
+    store(codes, at, where(is_set, code | 1 << (point & 7), code))
+
+
+@inline
+def _add_up(sample: Any, point: int, row: int, _strip: Array, _centre: int, sums: Array) -> None:
+    store(sums, (0, row, 0), load(sums, (0, row, 0), LANES) + sample)
+    store(sums, (1, row, 0), load(sums, (1, row, 0), LANES) + sample * sample)
+
+
+@inline
+def _sample_block(
+    take: Any, strip: Array, centre: int, pitch: int, rows: int, left: int,
+    offsets: Array, row_shares: Array, block: Array,
+) -> None:  # fmt: skip
+    """Call ``take`` with each point's samples, for ``LANES`` columns from ``left`` on."""
     cols = convert(iota(np.int32, LANES), np.float64) + left
-    share = (cols + dx) - (cols + np.floor(dx))
-    right = int(np.ceil(dx) - np.floor(dx))
-    at = centre + int(np.floor(dx))
-    upper = _blend(strip, at + int(np.floor(dy)) * pitch, right, share)
-    return at + int(np.ceil(dy)) * pitch, right, share, upper
-
-
-@inline
-def _sample(upper: Any, lower: Any, row: int, dy: float) -> Any:
-    if dy == np.floor(dy):
-        return lower + 0 * lower  # As in the original, infinity becomes NaN.
-    share = (row + dy) - (row + np.floor(dy))
-    return (1 - share) * upper + share * lower
-
-
-@stage
-def _code_strip(
-    strip: Array, first: int, tall: int, cols: int, reach: int, offsets: Array, codes: Array
-) -> None:
-    pitch = cols + 2 * reach
-    for left in range(0, cols, LANES):
-        centre = reach * pitch + reach + left
-        for point in range(len(offsets)):
-            dy, dx = offsets[point, 0], offsets[point, 1]
-            at, right, share, upper = _start(strip, centre, pitch, left, dy, dx)
-            for row in range(tall):
-                lower = _blend(strip, at + row * pitch, right, share)
-                step = _sample(upper, lower, first + row, dy) - load(
-                    strip, centre + row * pitch, LANES
+    for point in range(len(offsets)):
+        dy, dx = offsets[point, 0], offsets[point, 1]
+        at = centre + int(np.floor(dy)) * pitch + int(np.floor(dx))
+        on_row, on_col = dy == np.floor(dy), dx == np.floor(dx)
+        if on_row and on_col:
+            for row in range(rows):
+                take(
+                    _whole(strip, at + row * pitch), point, row, strip, centre + row * pitch, block
                 )
-                place = point // 8, row, left
-                code = load(codes, place, LANES) if point % 8 else splat(np.uint8(0), LANES)
-                store(codes, place, where(step >= 0, code + (1 << point % 8), code))
-                upper = lower
-
-
-@kernel
-def skimage_codes(
-    gray: Array,
-    first: int,
-    rows: int,
-    reach: int,
-    offsets: Array,
-    strip: Array,
-    codes: Array,
-    planes: Array,
-) -> None:
-    """Write the byte planes of ``rows`` rows from ``first`` on.
-
-    The scratch is ``codes``, (planes, strip's rows, columns rounded up to ``LANES``), and ``strip``.
-    """
-    cols = gray.shape[1]
-    _, step, wide = codes.shape
-    for top in range(0, rows, step):
-        tall = min(step, rows - top)
-        fill_strip(gray, first + top - reach, tall + 2 * reach, reach, CONSTANT, strip)
-        _code_strip(strip, first + top, tall, cols, reach, offsets, codes)
-        for plane in range(len(codes)):
-            drain_strip(
-                codes, plane * step * wide, wide, tall, cols, planes, (plane * rows + top) * cols
-            )
+            continue
+        share = (cols + dx) - (cols + np.floor(dx))
+        upper = _whole(strip, at) if on_col else _blend(strip, at, share)
+        for row in range(rows):
+            at += 0 if on_row and not row else pitch
+            lower = _whole(strip, at) if on_col else _blend(strip, at, share)
+            if on_row:
+                sample = multiply_add(lower, 0.0, lower)
+            else:
+                sample = row_shares[point, row, 0] * upper + row_shares[point, row, 1] * lower
+            take(sample, point, row, strip, centre + row * pitch, block)
+            upper = lower
 
 
 @stage
-def _vary_strip(
-    strip: Array,
-    first: int,
-    tall: int,
-    cols: int,
-    reach: int,
-    offsets: Array,
-    sums: Array,
-    variances: Array,
-) -> None:
-    pitch, points = cols + 2 * reach, len(offsets)
-    base = aligned_start(sums)
-    for left in range(0, cols, LANES):
-        for i in range(2 * tall):
-            store(sums, base + i * LANES, splat(0.0, LANES))
-        for point in range(points):
-            dy, dx = offsets[point, 0], offsets[point, 1]
-            at, right, share, upper = _start(
-                strip, reach * pitch + reach + left, pitch, left, dy, dx
-            )
-            for row in range(tall):
-                lower = _blend(strip, at + row * pitch, right, share)
-                sample = _sample(upper, lower, first + row, dy)
-                i = base + 2 * row * LANES
-                store(sums, i, load(sums, i, LANES) + sample)
-                store(sums, i + LANES, load(sums, i + LANES, LANES) + sample * sample)
-                upper = lower
-        for row in range(tall):
-            plain = load(sums, base + 2 * row * LANES, LANES)
-            squared = load(sums, base + (2 * row + 1) * LANES, LANES)
-            variance = (squared - plain * plain / points) / points
-            store(variances, (row, left), where(variance != 0, variance, np.nan))
+def _code_block(
+    strip: Array, centre: int, pitch: int, rows: int, left: int,
+    offsets: Array, row_shares: Array, codes: Array,
+) -> None:  # fmt: skip
+    _sample_block(_set_bit, strip, centre, pitch, rows, left, offsets, row_shares, codes)
 
 
-@kernel
-def skimage_variances(
-    gray: Array,
-    first: int,
-    reach: int,
-    offsets: Array,
-    strip: Array,
-    sums: Array,
-    variances: Array,
-    out: Array,
-) -> None:
-    """Write the samples' variance, or NaN for none, for the rows from ``first`` on.
+@stage
+def _vary_block(
+    strip: Array, centre: int, pitch: int, rows: int, left: int,
+    offsets: Array, row_shares: Array, sums: Array,
+) -> None:  # fmt: skip
+    for row in range(rows):
+        store(sums, (0, row, 0), splat(0.0, LANES))
+        store(sums, (1, row, 0), splat(0.0, LANES))
+    _sample_block(_add_up, strip, centre, pitch, rows, left, offsets, row_shares, sums)
+    for row in range(rows):
+        plain, squared = load(sums, (0, row, 0), LANES), load(sums, (1, row, 0), LANES)
+        variance = (squared - plain * plain / len(offsets)) / len(offsets)
+        store(sums, (0, row, 0), where(variance != 0, variance, np.nan))
 
-    The scratch is ``variances``, shaped as a plane of ``skimage_codes``, ``sums`` and ``strip``.
-    """
-    rows, cols = out.shape
-    step, wide = variances.shape
-    for top in range(0, rows, step):
-        tall = min(step, rows - top)
-        fill_strip(gray, first + top - reach, tall + 2 * reach, reach, CONSTANT, strip)
-        _vary_strip(strip, first + top, tall, cols, reach, offsets, sums, variances)
-        drain_strip(variances, 0, wide, tall, cols, out, top * cols)
+
+def _band_kernel(result: str) -> Compiled:
+    gives_codes = result == "codes"
+
+    def skimage(
+        gray: Array, first: int, rows: int, reach: int, offsets: Array, wide: int, pitch: int,
+        strip: Array, row_shares: Array, block: Array, out: Array,
+    ) -> None:  # fmt: skip
+        """Write byte planes, or variances with NaN for none, for ``rows`` rows from ``first`` on.
+
+        ``block`` is (planes or 2, a tile's rows, LANES) and ``row_shares`` (points, those rows, 2).
+        ``strip`` holds a tile of ``wide`` columns, with its rim, in rows of ``pitch``.
+        """
+        cols, tall = gray.shape[1], block.shape[1]
+        for top in range(first, first + rows, tall):
+            down = min(tall, first + rows - top)
+            for point in range(len(offsets)):
+                dy = offsets[point, 0]
+                for row in range(down):
+                    share = (top + row + dy) - (top + row + np.floor(dy))
+                    row_shares[point, row, 0], row_shares[point, row, 1] = 1 - share, share
+            for left in range(0, cols, LANES):
+                if left % wide == 0:
+                    fill_strip(
+                        gray, top - reach, left - reach, down + 2 * reach, pitch, CONSTANT, strip
+                    )
+                centre = reach * pitch + reach + left % wide
+                if gives_codes:
+                    _code_block(strip, centre, pitch, down, left, offsets, row_shares, block)
+                else:
+                    _vary_block(strip, centre, pitch, down, left, offsets, row_shares, block)
+                for plane in range(len(block) if gives_codes else 1):
+                    start, at = plane * tall * LANES, (plane * rows + top - first) * cols + left
+                    drain_strip(block, start, LANES, down, min(LANES, cols - left), out, at, cols)
+
+    return kernel(named(result, skimage))
+
+
+skimage_codes, skimage_variances = _band_kernel("codes"), _band_kernel("variances")

@@ -28,42 +28,42 @@ def copy_run(source: Array, start: int, out: Array, at: int, n: int) -> None:
 
 
 @inline
-def _mirrored(index: int, size: int, border: int) -> int:
+def mirrored(index: int, size: int, border: int) -> int:
+    """Return the pixel that stands in for one up to ``size - 1`` past an edge."""
     if border == REFLECT:
         return size - 1 - abs(size - 1 - abs(index))
     return min(max(index, 0), size - 1)
 
 
 @stage
-def fill_strip(gray: Array, first: int, rows: int, margin: int, border: int, strip: Array) -> None:
-    """Copy rows from ``first`` on, with ``margin`` more pixels a side. They may lie outside."""
+def fill_strip(
+    gray: Array, top: int, left: int, rows: int, pitch: int, border: int, strip: Array
+) -> None:
+    """Copy ``rows`` x ``pitch`` pixels from (``top``, ``left``) on. They may lie outside."""
     height, width = gray.shape
-    pitch = width + 2 * margin
+    before, after = max(-left, 0), max(left + pitch - width, 0)
     zero = convert(splat(0, 1), strip)
     for row in range(rows):
-        at = row * pitch + margin
-        if border == CONSTANT and not 0 <= first + row < height:
+        at = row * pitch
+        if border == CONSTANT and not 0 <= top + row < height:
             for i in range(pitch):
-                store(strip, row * pitch + i, zero)
+                store(strip, at + i, zero)
             continue
-        start = _mirrored(first + row, height, border) * width
-        copy_run(gray, start, strip, at, width)
-        for step in range(1, margin + 1):
-            for col in -step, width - 1 + step:
-                pixel = convert(load(gray, start + _mirrored(col, width, border), 1), strip)
-                store(strip, at + col, zero if border == CONSTANT else pixel)
+        start = mirrored(top + row, height, border) * width
+        copy_run(gray, start + left + before, strip, at + before, pitch - before - after)
+        for k in range(before + after):
+            col = k if k < before else pitch - before - after + k
+            if border == CONSTANT:
+                store(strip, at + col, zero)
+            else:
+                pixel = load(gray, start + mirrored(left + col, width, border), 1)
+                store(strip, at + col, convert(pixel, strip))
 
 
 @stage
 def drain_strip(
-    codes: Array, start: int, pitch: int, rows: int, cols: int, out: Array, at: int
+    codes: Array, start: int, pitch: int, rows: int, cols: int, out: Array, at: int, width: int
 ) -> None:
-    """Pack the first ``cols`` codes of each row into ``out``."""
+    """Copy the first ``cols`` codes of each row into ``out``, whose rows are ``width`` long."""
     for row in range(rows):
-        copy_run(codes, start + row * pitch, out, at + row * cols, cols)
-
-
-@inline
-def aligned_start(scratch: Array) -> int:
-    """Return the first index that begins a cache line: loads from there run twice as fast."""
-    return int(-scratch.ctypes.data & 63) // scratch.itemsize
+        copy_run(codes, start + row * pitch, out, at + row * width, cols)

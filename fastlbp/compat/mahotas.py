@@ -11,8 +11,8 @@ from fastlbp._kernels.finite import all_finite
 from fastlbp._kernels.lbp_mahotas import mahotas_codes
 from fastlbp._runtime.arrays import NATIVE_DTYPES, Array, plain
 from fastlbp._runtime.pool import balanced_step
-from fastlbp.features.lbp_counts import count_all, count_privately
-from fastlbp.features.lbp_mappings import Mapping
+from fastlbp.features.lbp_counts import count_codes, count_privately, new_owners
+from fastlbp.features.lbp_mappings import find_mapping
 
 __all__ = ["lbp"]
 
@@ -58,16 +58,19 @@ def lbp(image: ArrayLike, radius: float, points: int, ignore_zeros: bool = False
     rows, cols = pixels.shape
     source_rows, runs = _sources(rows, cols, float(radius), points)
     samples = _spread_nan(pixels)
-    mapping = Mapping("ri", points)
+    mapping = find_mapping("ri", points)
 
     def count(band: slice, counts: Array) -> None:
-        labels = np.empty(pixels[band].shape, mapping.dtype)
-        planes = mapping.new_planes(labels.size)
-        planes.fill(0)
-        stacked = planes[: mapping.planes * labels.size].reshape(-1, *labels.shape)
+        centres = pixels[band]
+        planes = mapping.planes_for(centres.size)
+        stacked = planes[: mapping.planes * centres.size].reshape(-1, *centres.shape)
+        stacked.fill(0)
         mahotas_codes(pixels, samples, band.start, source_rows, runs, stacked)
-        mapping.label(planes, labels.ravel())
-        count_all(labels, (pixels[band] != 0).view(np.uint8) if ignore_zeros else None, counts)
+        keep = None
+        if ignore_zeros:
+            keep, shown = new_owners(centres.shape, 0, np.uint8)
+            np.not_equal(centres, 0, out=shown.view(bool))
+        count_codes(planes, mapping, centres.shape, keep, cols, None, counts)
 
     step = balanced_step(rows, 40_000 // cols, 2**18 // cols + 1)
     bands = [slice(top, top + step) for top in range(0, rows, step)]

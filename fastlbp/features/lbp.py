@@ -42,7 +42,7 @@ def lbp_codes(
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
         Colour is converted to grey.
     points : int
-        The number of neighbours: up to 64 without a mapping, 24 with "ri", and 1024 otherwise.
+        The number of neighbours: up to 64 without a mapping, 24 with "ri", and 4096 otherwise.
     radius : float, optional
         Sample a circle of this radius bilinearly. The default is the 3x3 square.
     mapping : {"u2", "ri", "riu2"}, optional
@@ -76,7 +76,7 @@ def lbp_codes(
     rows, cols = pixels.shape[0] - rim, pixels.shape[1] - rim
     labels = np.empty((rows, cols), pattern.mapping.dtype)
     if pixels.size <= _SMALL_IMAGE:
-        pattern.label(gray_rows(pixels), -margin, padding, labels)
+        pattern.label(gray_rows(pixels), -margin, rows, padding, labels.ravel())
     else:
         _label_bands(pixels, pattern, margin, padding, labels)
     return labels
@@ -86,13 +86,15 @@ def _label_bands(pixels: Array, pattern: Pattern, margin: int, padding: int, lab
     def label(start: int, stop: int) -> None:
         top = max(start - margin, 0)
         gray = gray_rows(pixels, top, stop - margin + 2 * pattern.reach)
-        pattern.label(gray, start - margin - top, padding, labels[start:stop])
+        pattern.label(gray, start - margin - top, stop - start, padding, labels[start:stop].ravel())
 
     run_ranges(label, len(labels), pattern.band_rows(pixels, *labels.shape))
 
 
 def _patterns(points: Any, radius: Any, mapping: Any) -> list[Pattern]:
     """Pair the points with the radii; a single value of either serves all."""
+    if type(points) is int and (radius is None or type(radius) in (int, float)):
+        return [_countable(find_pattern(points, radius, mapping))]
     counts, radii = (
         each if isinstance(each, tuple | list | range) or getattr(each, "ndim", 0) else [each]
         for each in (points, radius)
@@ -100,16 +102,17 @@ def _patterns(points: Any, radius: Any, mapping: Any) -> list[Pattern]:
     n = whole_number("the number of resolutions", max(len(counts), len(radii)), 1, MAX_RESOLUTIONS)
     if not {len(counts), len(radii)} <= {1, n}:
         raise ValueError(f"points={points} and radius={radius} must be equally long")
-    patterns = [
-        find_pattern(counts[k % len(counts)], radii[k % len(radii)], mapping) for k in range(n)
-    ]
-    for pattern in patterns:
-        if pattern.mapping.bins > MAX_BINS:
-            raise ValueError(
-                f"a histogram of {pattern.points} points would have 2**{pattern.points} bins: "
-                "use mapping='riu2' or 'u2'"
-            )
-    return patterns
+    pairs = ((counts[k % len(counts)], radii[k % len(radii)]) for k in range(n))
+    return [_countable(find_pattern(*pair, mapping)) for pair in pairs]
+
+
+def _countable(pattern: Pattern) -> Pattern:
+    if pattern.mapping.bins > MAX_BINS:
+        raise ValueError(
+            f"a histogram of {pattern.points} points would have 2**{pattern.points} bins: "
+            "use mapping='riu2' or 'u2'"
+        )
+    return pattern
 
 
 def _parts(shape: tuple[int, ...], cell: Any, grid: Any) -> Parts | None:
@@ -196,17 +199,23 @@ def _batch(
 ) -> Array:
     patterns = _patterns(points, radius, mapping)
     shape = _checked_image(stack[0], patterns, normalize).shape
+    if shape != stack.shape[1:] or math.prod(shape[:2]) > _STACK_PIXELS:
+        options = {"mapping": mapping, "cell": cell, "grid": grid, "normalize": normalize}
+        each = (lbp_histogram(image, points=points, radius=radius, **options) for image in stack)
+        return np.array([histogram.ravel() for histogram in each])
     parts = _parts(shape, cell, grid) or Parts(1, 1, *shape[:2])
     size = _checked_size(patterns, parts.rows * parts.cols)
     out = np.empty((len(stack), size), np.float64 if normalize else np.int64)
 
     def count(start: int, stop: int) -> None:
-        histograms = [count_stack(stack[start:stop], each, parts, normalize) for each in patterns]
-        np.concatenate(
-            histograms,
-            axis=2,
-            out=out[start:stop].reshape(stop - start, parts.rows * parts.cols, -1),
-        )
+        rows = out[start:stop].reshape((stop - start) * parts.rows * parts.cols, -1)
+        if len(patterns) == 1:
+            count_stack(stack[start:stop], patterns[0], parts, normalize, rows)
+            return
+        tables = [np.empty((len(rows), each.mapping.bins), out.dtype) for each in patterns]
+        for pattern, table in zip(patterns, tables, strict=True):
+            count_stack(stack[start:stop], pattern, parts, normalize, table)
+        np.concatenate(tables, axis=1, out=rows)
 
     most = _STACK_PIXELS // max(math.prod(shape[:2]), 4 * size) + 1
     run_ranges(count, len(stack), balanced_step(len(stack), most // 4, most))

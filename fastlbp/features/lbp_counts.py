@@ -1,41 +1,43 @@
 """Counting one pattern's labels a tile at a time, so that no code map is ever built."""
 
 import collections
-import dataclasses
 import functools
 import operator
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlbp._kernels.count import COUNT_SCRATCH
 from fastlbp._kernels.lbp_counts import (
     FEW_BINS,
     LANES,
-    blank_labels,
-    count_parts,
+    count_rectangles,
     count_regions,
-    count_runs,
+    count_singly,
     erode,
     to_shares,
 )
+from fastlbp._kernels.strips import VALID
+from fastlbp._kernels.tally import KEPT_BYTES, PAIRS
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import get_num_threads, limit_threads, run_each, run_ranges
+from fastlbp._runtime.scratch import scratch
 from fastlbp.features.gray import gray_rows
 from fastlbp.features.inputs import mask_rows
+from fastlbp.features.lbp_mappings import Mapping
 from fastlbp.features.lbp_patterns import Pattern
 
-Tile = tuple[slice, slice]
+Tile = tuple[int, int, int, int]  # top, bottom, left and right, in valid codes
 
 _WIDEST_TILE = 8192
+_LARGE_PART = 700  # pixels; from there on, a part repays a table of its own
 _CACHED_COUNTS = 2**16
 _SPARE_COUNTS = 2**23  # What all threads' private histograms may hold together.
+_BYTES = np.arange(256, dtype=np.uint8)
 
 
-@dataclasses.dataclass(frozen=True)
-class Parts:
+class Parts(NamedTuple):
     """An image's first ``height`` x ``width`` pixels, cut into ``rows`` x ``cols`` equal parts."""
 
     rows: int
@@ -44,11 +46,26 @@ class Parts:
     width: int
 
 
+class _Places(NamedTuple):
+    """Where each row and each column of codes is counted, as the kernels describe it."""
+
+    down: Array
+    across: Array
+    are_large: bool
+
+
 @functools.lru_cache(32)
-def _offsets(size: int, covered: int, parts: int, reach: int, stride: int) -> Array:
-    """Give each valid code along an axis ``stride`` times its part's number, or -1 for none."""
-    centres = np.arange(reach, size - reach)
-    return np.where(centres < covered, ((centres + 1) * parts - 1) // covered * stride, -1)
+def _places(height: int, width: int, parts: Parts, reach: int, bins: int) -> _Places:
+    def offsets(size: int, covered: int, n: int, stride: int) -> Array:
+        centres = np.arange(reach, min(size - reach, covered))
+        return ((centres + 1) * n - 1) // covered * stride
+
+    down = np.full(height - 2 * reach, -1)
+    counted = offsets(height, parts.height, parts.rows, parts.cols * bins)
+    down[: counted.size] = counted
+    tall, wide = parts.height // parts.rows, parts.width // parts.cols
+    across = offsets(width, parts.width, parts.cols, bins)
+    return _Places(down, across, tall * wide >= _LARGE_PART and wide >= 16)
 
 
 def count_image(
@@ -58,48 +75,35 @@ def count_image(
     bins, reach = pattern.mapping.bins, pattern.reach
     height, width = image.shape[:2]
     rows, cols = height - 2 * reach, width - 2 * reach
-    if parts is not None:
-        down = _offsets(height, parts.height, parts.rows, reach, parts.cols * bins)
-        across = _offsets(width, parts.width, parts.cols, reach, bins)[
-            : max(parts.width - reach, 0)
-        ]
+    places = parts and _places(height, width, parts, reach, bins)
 
     def count(tile: Tile, counts: Array) -> None:
-        labels, keep = _label_tile(image, pattern, tile, mask, None)
-        if parts is None:
-            count_all(labels, keep, counts)
-        else:
-            count_parts(labels, down[tile[0]], across[tile[1]], keep, counts.ravel())
+        top, bottom, left, right = tile
+        planes, keep = _code_tile(image, pattern, tile, mask, None)
+        own = places and _Places(places.down[top:bottom], places.across[left:right], places[2])
+        shape, pitch = (bottom - top, right - left), right - left + 2 * reach
+        count_codes(planes, pattern.mapping, shape, keep, pitch, own, counts)
 
-    is_cheap = parts is None and bins <= FEW_BINS
-    step = pattern.band_rows(image, rows, _tile_width(image), 0.1 if is_cheap else 0.4)
-    if parts is None or parts.rows == 1:
-        shape = (1 if parts is None else parts.cols, bins)
-        return _finish(
-            count_privately(count, list(_tiles(image, 0, rows, step, cols)), shape), normalize
-        )
+    counting = 0.004 * bins if parts is None and bins <= FEW_BINS else 0.25
+    step = pattern.band_rows(image, rows, _tile_width(image), counting)
+    if parts is None or parts.rows * step < rows // 2 or parts.rows == 1:
+        shape = (1 if parts is None else parts.rows * parts.cols, bins)
+        return _finish(count_privately(count, _tiles(image, 0, rows, step, cols), shape), normalize)
 
     # A task owns whole rows of parts, so it clears, fills and divides them while they are cached.
     counts = np.empty((parts.rows * parts.cols, bins), np.int64)
 
     def count_rows(first: int, last: int) -> None:
-        start, stop = (
-            rows
-            if row == parts.rows
-            else min(max(row * parts.height // parts.rows - reach, 0), rows)
-            for row in (first, last)
-        )
+        start = min(max(first * parts.height // parts.rows - reach, 0), rows)
+        stop = min(max(last * parts.height // parts.rows - reach, 0), rows)
         owned = counts[first * parts.cols : last * parts.cols]
         owned.fill(0)
-        for tile in _tiles(image, start, stop, 2 * step, cols):
+        for tile in _tiles(image, start, rows if last == parts.rows else stop, 2 * step, cols):
             count(tile, counts)
         _finish(owned, normalize)
 
-    run_ranges(
-        count_rows,
-        parts.rows,
-        min(-(-step * parts.rows // rows), _CACHED_COUNTS // (parts.cols * bins) + 1),
-    )
+    most = _CACHED_COUNTS // (parts.cols * bins) + 1
+    run_ranges(count_rows, parts.rows, min(max(round(step * parts.rows / rows), 1), most))
     return counts.view(np.float64) if normalize else counts
 
 
@@ -107,93 +111,115 @@ def count_in_regions(
     image: Array, pattern: Pattern, regions: Array, n: int, mask: Array | None, normalize: bool
 ) -> Array:
     """Return a histogram for each region from 1 to ``n``."""
-    rows, cols = (size - 2 * pattern.reach for size in image.shape[:2])
+    rim = 2 * pattern.reach
+    rows, cols = image.shape[0] - rim, image.shape[1] - rim
 
     def count(tile: Tile, counts: Array) -> None:
-        count_regions(*_label_tile(image, pattern, tile, mask, regions), counts)
+        tall, wide = tile[1] - tile[0], tile[3] - tile[2]
+        planes, owners = _code_tile(image, pattern, tile, mask, regions)
+        labels = _labels(planes, pattern.mapping, tall * wide)
+        count_regions(labels, tall, wide, owners, wide + rim, counts)
 
-    tiles = _tiles(image, 0, rows, pattern.band_rows(image, rows, _tile_width(image), 1), cols)
-    return _finish(count_privately(count, list(tiles), (n, pattern.mapping.bins)), normalize)
+    step = pattern.band_rows(image, rows, _tile_width(image), 1)
+    tiles = _tiles(image, 0, rows, min(step, 2**17 // _tile_width(image) + rim), cols)
+    return _finish(count_privately(count, tiles, (n, pattern.mapping.bins)), normalize)
 
 
-def count_stack(stack: Array, pattern: Pattern, parts: Parts, normalize: bool) -> Array:
-    """Return (images, parts, bins) for small images, coded as one tall image."""
-    bins, reach = pattern.mapping.bins, pattern.reach
+def count_stack(stack: Array, pattern: Pattern, parts: Parts, normalize: bool, out: Array) -> None:
+    """Fill ``out``, (images * parts, bins), for small images. They are coded as one tall image."""
     n, height, width = stack.shape[:3]
-    counts = np.zeros((n * parts.rows * parts.cols, bins), np.int64)
-    labels = pattern.valid_labels(gray_rows(stack.reshape(n * height, *stack.shape[2:])))
-    cols = labels.shape[1]
-    if parts == Parts(1, 1, height, width) and bins <= 256:
-        _count_runs(labels, height * cols, (height - 2 * reach) * cols, counts)
-    else:
-        own = _offsets(height, parts.height, parts.rows, reach, parts.cols * bins)
-        down = np.full((n, height), -1)
-        down[:, : own.size] = np.where(
-            own < 0, -1, own + np.arange(n)[:, None] * (counts.size // n)
-        )
-        across = _offsets(width, parts.width, parts.cols, reach, bins)[
-            : max(parts.width - reach, 0)
-        ]
-        count_parts(labels, down.ravel(), across, None, counts.ravel())
-    return _finish(counts, normalize).reshape(n, -1, bins)
+    rim = 2 * pattern.reach
+    shape = n * height - rim, width - rim
+    tall = stack.reshape(n * height, *stack.shape[2:])
+    planes, _ = _code_tile(tall, pattern, (0, shape[0], 0, shape[1]), None, None)
+
+    own, across, are_large = _places(height, width, parts, pattern.reach, pattern.mapping.bins)
+    down = np.full((n, height), -1)
+    own = own[own >= 0]
+    down[:, : own.size] = own + np.arange(0, out.size, out.size // n)[:, None]
+    is_few = parts.cols == 1 and pattern.mapping.bins <= FEW_BINS
+    places = _Places(down.ravel()[:-rim], across, are_large or is_few)
+    counts = out.view(np.int64)
+    counts.fill(0)
+    count_codes(planes, pattern.mapping, shape, None, 0, places, counts)
+    _finish(counts, normalize)
 
 
 def _tile_width(image: Array) -> int:
     """Narrow tiles bound memory, and read a column-major image along its columns."""
-    return min(
-        image.shape[1], 512 if abs(image.strides[0]) < abs(image.strides[1]) else _WIDEST_TILE
-    )
+    is_column_major = abs(image.strides[0]) < abs(image.strides[1])
+    return int(min(image.shape[1], 512 if is_column_major else _WIDEST_TILE))
 
 
-def _tiles(image: Array, start: int, stop: int, step: int, cols: int) -> Iterator[Tile]:
+def _tiles(image: Array, start: int, stop: int, step: int, cols: int) -> list[Tile]:
     wide = _tile_width(image)
-    for top in range(start, stop, step):
-        for left in range(0, cols, wide):
-            yield slice(top, min(top + step, stop)), slice(left, min(left + wide, cols))
+    return [
+        (top, min(top + step, stop), left, min(left + wide, cols))
+        for top in range(start, stop, step)
+        for left in range(0, cols, wide)
+    ]
 
 
-def _label_tile(
+def new_owners(shape: tuple[int, ...], side: int, dtype: type) -> tuple[Array, Array]:
+    """Return flat room for a tile's owners, with what ``erode`` needs to spare, and a 2-D view."""
+    size = shape[0] * shape[1]
+    flat = scratch("owners", size + side + LANES, dtype)
+    return flat, flat[:size].reshape(shape[:2])
+
+
+def _code_tile(
     image: Array, pattern: Pattern, tile: Tile, mask: Array | None, regions: Array | None
 ) -> tuple[Array, Array | None]:
-    """Return a tile's labels, and who owns each: 0 where its square leaves the mask or region."""
-    rows, cols = tile
-    rim = 2 * pattern.reach
-    behind = slice(rows.start, rows.stop + rim), slice(cols.start, cols.stop + rim)
+    """Return a tile's planes, and each code's owner: 0 where its square leaves a mask or region."""
+    top, bottom, left, right = tile
+    behind = slice(top, bottom + 2 * pattern.reach), slice(left, right + 2 * pattern.reach)
     pixels = image[behind]
-    if mask is None and regions is None:
-        return pattern.valid_labels(gray_rows(pixels)), None
-
-    height, width = pixels.shape[:2]
-    spare = np.empty(
-        height * width + pattern.side + LANES, np.uint8 if regions is None else np.int32
-    )
-    owners = spare[: height * width].reshape(height, width)
+    flat = inside = None
     if regions is not None:
-        owners[:] = (
-            regions[behind] if mask is None else regions[behind] * (mask_rows(mask[behind]) != 0)
-        )
+        flat, owners = new_owners(pixels.shape, pattern.side, np.int32)
+        owners[:] = regions[behind]
+        if mask is not None:
+            owners *= mask_rows(mask[behind]) != 0
     elif mask is not None:
+        flat, owners = new_owners(pixels.shape, pattern.side, np.uint8)
         np.not_equal(mask_rows(mask[behind]), 0, out=owners.view(bool))
-    gray = gray_rows(pixels, inside=mask_rows(owners) if pixels.dtype.kind == "f" else None)
-    erode(spare, height - rim, width, pattern.side)
-    return pattern.valid_labels(gray), owners
+    if flat is not None and pixels.dtype.kind == "f":
+        inside = mask_rows(owners)
+    planes = pattern.mapping.planes_for((bottom - top) * (right - left))
+    pattern.code(gray_rows(pixels, inside=inside), 0, bottom - top, VALID, planes)
+    if flat is not None:
+        erode(flat, bottom - top, pixels.shape[1], pattern.side)
+    return planes, flat
 
 
-def count_all(labels: Array, keep: Array | None, counts: Array) -> None:
-    """Add the labels, or those where ``keep`` is 1, to (1, bins) counts. It may change them."""
-    if labels.itemsize > 1:
-        down, across = (np.zeros(size, np.int64) for size in labels.shape)
-        count_parts(labels, down, across, keep, counts.ravel())
+def _labels(planes: Array, mapping: Mapping, n: int) -> Array:
+    if mapping.keeps_bytes:
+        return planes
+    labels = scratch("labels", n + LANES, mapping.dtype)
+    mapping.label(planes, labels[:n])
+    return labels
+
+
+def count_codes(
+    planes: Array, mapping: Mapping, shape: tuple[int, ...], keep: Array | None, pitch: int,
+    places: _Places | None, counts: Array,
+) -> None:  # fmt: skip
+    """Add the labels of a tile's codes to ``counts``: in their places, or all in one histogram.
+
+    ``keep`` is flat, in rows of ``pitch``, and 1 for the codes that count. The planes may change.
+    """
+    rows, cols = shape
+    down, across, are_large = places or (np.zeros(rows, np.int64), np.zeros(cols, np.int64), True)
+    if not are_large or mapping.bins > 256:
+        labels = _labels(planes, mapping, rows * cols)
+        count_singly(labels, cols, down, across, keep, pitch, counts.ravel())
         return
-    blanked = 0 if keep is None else blank_labels(labels, keep)
-    _count_runs(labels, 0, labels.size, counts)
-    if blanked and counts.size == 256:
-        counts[0, 255] -= blanked
-
-
-def _count_runs(labels: Array, step: int, n: int, counts: Array) -> None:
-    scratch, tally = np.empty(COUNT_SCRATCH, np.uint8), np.empty(256, np.int64)
-    count_runs(labels.ravel(), step, n, scratch, tally, counts)
+    if mapping.points == 8 and (mapping.bins > FEW_BINS or across[-1:].any()):
+        labels, bin_of = planes, mapping.table  # Mapping 256 counts is less work than every code.
+    else:
+        labels, bin_of = _labels(planes, mapping, rows * cols), _BYTES[: mapping.bins]
+    work = scratch("kept", KEPT_BYTES, np.uint8), scratch("tables", PAIRS, np.uint32)
+    count_rectangles(labels, cols, down, across, keep, pitch, bin_of, *work, counts.ravel())
 
 
 def count_privately(

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlbp._kernels.mappings import LANES, join_planes, look_up, uniform_labels
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.scratch import scratch
 
 MAPPINGS = (None, "u2", "ri", "riu2")
 
@@ -16,17 +17,25 @@ class Mapping:
 
     def __init__(self, name: str | None, points: int) -> None:
         self.name, self.points = name, points
-        self.planes = max(-(-points // 8), 1)
+        self.planes = -(-points // 8)
         if name == "ri":
             # Burnside's lemma: the mean number of codes that a rotation leaves as they are.
             self.bins = sum(2 ** math.gcd(turn, points) for turn in range(points)) // points
         else:
             self.bins = {None: 2**points, "u2": points**2 - points + 3, "riu2": points + 2}[name]
         self.dtype = np.min_scalar_type(self.bins - 1)
+        self.keeps_bytes = name is None and points <= 8  # The one plane is then the labels.
 
-    def new_planes(self, n: int) -> Array:
-        """Return room for the planes of ``n`` codes."""
-        return np.empty(self.planes * n + LANES, np.uint8)
+    def planes_for(self, n: int) -> Array:
+        """Return this thread's room for the planes of ``n`` codes."""
+        return scratch("planes", self.planes * n + LANES, np.uint8)
+
+    @functools.cached_property
+    def table(self) -> Array:
+        """The label of each code, for up to 8 points."""
+        labels = np.empty(2**self.points, np.uint8)
+        self.label(np.arange(labels.size + LANES).astype(np.uint8), labels)
+        return labels
 
     def label(self, planes: Array, out: Array) -> None:
         """Fill flat ``out``, of this mapping's dtype."""
@@ -37,6 +46,9 @@ class Mapping:
             look_up(least, _rotation_labels(self.points, self.dtype), out)
         else:
             uniform_labels(planes, self.points, self.name == "riu2", out)
+
+
+find_mapping = functools.lru_cache(64)(Mapping)
 
 
 def smallest_rotations(planes: Array, points: int, n: int) -> Array:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from .gray import to_gray
 from .hlbp import SQUARE
 
+Offset = tuple[int, int]
+
 
 def circle_offset(point: int, points: int, radius: float) -> tuple[float, float]:
     """Return a point's (down, right), from the first octant so that symmetries are exact."""
@@ -21,25 +23,44 @@ def circle_offset(point: int, points: int, radius: float) -> tuple[float, float]
     return down, right
 
 
-def circle_bit(centre: NDArray[Any], corners: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """Say where the bilinear sample of four float64 ``corners`` reaches the centre.
+def circle_cell(point: int, points: int, radius: float) -> list[tuple[Offset, float]]:
+    """Return the four pixels around a point, with their bilinear weights. 0 and 3 are opposite."""
 
-    1. Subtract the centre from each corner, so that only the contrast is ever rounded.
-    2. Round the differences to float32, after a power of two has brought them into its range.
-    3. Raise each by 2**-20 of its size. That outweighs all rounding, so an exact tie gives 1.
-    4. Weigh them, add each diagonal of the 2x2 cell, then both: no turn or flip changes that order.
+    def around(x: float) -> list[tuple[int, float]]:
+        near = math.trunc(x)
+        far = math.ceil(x) if x > 0 else math.floor(x)
+        return [(near, 1 - abs(x - near)), (far, abs(x - near))]
+
+    cell = itertools.product(*map(around, circle_offset(point, points, radius)))
+    return [((down, right), tall * wide) for (down, tall), (right, wide) in cell]
+
+
+def circle_path(pixel: Offset, points: int, radius: float) -> list[Offset]:
+    """Return the way from the centre to a pixel: in unit hops for a small circle, else one leap.
+
+    Hops run along the nearer axis and then turn. Quarter turns give the other quadrants' paths.
     """
-    with np.errstate(all="ignore"):
-        steps = corners - centre
-        steps = np.where(np.isinf(steps).any(axis=0), corners / 2 - centre / 2, steps)
-        steps = np.ldexp(steps, 64 - np.frexp(abs(steps).max(axis=0))[1]).astype(np.float32)
-        steps += abs(steps) * np.float32(2**-20)
-        terms = steps * (weights / weights.max()).astype(np.float32)[:, None, None]
-        return np.asarray((terms[0] + terms[3]) + (terms[1] + terms[2]) >= 0)
+    if points > 32 or radius not in (1, 1.5, 2, 2.5, 3, 3.5, 4) or pixel == (0, 0):
+        return [(0, 0), pixel]
+    down, right = pixel
+    if down <= 0 or right < 0:
+        return [(-x, y) for y, x in circle_path((right, -down), points, radius)]
+    if down >= right:
+        return [(y, 0) for y in range(down)] + [(down, x) for x in range(right + 1)]
+    return [(0, x) for x in range(right)] + [(y, right) for y in range(down + 1)]
 
 
 def lbp_bits(gray: NDArray[Any], points: int, radius: float | None) -> NDArray[Any]:
-    """Return (points, rows, cols) booleans for the pixels that have a whole neighbourhood."""
+    """Return (points, rows, cols) booleans for the pixels that have a whole neighbourhood.
+
+    This is a circle's arithmetic:
+
+    1. Scale the neighbourhood by a power of two, so that float32 holds all that follows.
+    2. Take the rise of each hop from the centre to a pixel, so only contrast is ever rounded.
+    3. Round it to float32, and raise it by 2**-20 of its size. That outweighs all rounding, so a
+       sample that ties with the centre gives 1. Add the rises up, from the centre outwards.
+    4. Weigh a point's four sums, add each diagonal, then both. The bit is 1 unless that is negative.
+    """
     reach = math.ceil(radius or 1)
     rows, cols = gray.shape
 
@@ -47,19 +68,28 @@ def lbp_bits(gray: NDArray[Any], points: int, radius: float | None) -> NDArray[A
         window = gray[reach + down : rows - reach + down, reach + right : cols - reach + right]
         return window.astype(np.float64)
 
-    def around(x: float) -> list[tuple[int, float]]:
-        near = math.trunc(x)
-        far = math.ceil(x) if x > 0 else math.floor(x)
-        return [(near, 1 - abs(x - near)), (far, abs(x - near))]
-
     if radius is None:
         return np.array([shifted(*offset) >= shifted(0, 0) for offset in SQUARE])
-    bits = []
-    for point in range(points):
-        cell = list(itertools.product(*map(around, circle_offset(point, points, radius))))
-        corners = np.array([shifted(down, right) for (down, _), (right, _) in cell])
-        weights = np.array([tall * wide for (_, tall), (_, wide) in cell])
-        bits.append(circle_bit(shifted(0, 0), corners, weights))
+    cells = [circle_cell(point, points, radius) for point in range(points)]
+    paths = {pixel: circle_path(pixel, points, radius) for cell in cells for pixel, _ in cell}
+    pixels = {offset: shifted(*offset) for path in paths.values() for offset in path}
+    exponent = 60 - np.frexp(np.abs(list(pixels.values())).max(axis=0))[1]
+
+    def rise(start: Offset, end: Offset) -> NDArray[Any]:
+        exact = np.ldexp(pixels[end], exponent) - np.ldexp(pixels[start], exponent)
+        rounded = exact.astype(np.float32) * np.float32(2**50)
+        return rounded + abs(rounded) * np.float32(2**-20)
+
+    with np.errstate(all="ignore"):  # NaN and infinity may lie outside a mask.
+        steps = {
+            pixel: sum(itertools.starmap(rise, itertools.pairwise(path)))
+            for pixel, path in paths.items()
+        }
+        bits = []
+        for cell in cells:
+            heaviest = max(weight for _, weight in cell)
+            terms = [steps[pixel] * np.float32(weight / heaviest) for pixel, weight in cell]
+            bits.append((terms[0] + terms[3]) + (terms[1] + terms[2]) >= 0)
     return np.array(bits)
 
 

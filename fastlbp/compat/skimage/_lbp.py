@@ -11,13 +11,15 @@ from fastlbp._kernels.lbp_skimage import LANES, skimage_codes, skimage_variances
 from fastlbp._kernels.mappings import look_up
 from fastlbp._runtime.arrays import NATIVE_DTYPES, Array, plain
 from fastlbp._runtime.pool import balanced_step, run_ranges
-from fastlbp.features.lbp_mappings import Mapping, smallest_rotations
+from fastlbp._runtime.scratch import scratch
+from fastlbp.features.lbp_circles import shaped_scratch
+from fastlbp.features.lbp_mappings import Mapping, find_mapping, smallest_rotations
 from fastlbp.features.lbp_patterns import MAX_POINTS
 
-_MAPPINGS = {"default": None, "ror": None, "uniform": "riu2", "nri_uniform": "u2", "var": None}
+_MAPPINGS = {"default": None, "ror": None, "uniform": "riu2", "nri_uniform": "u2", "var": "riu2"}
 # Past these, the original overflows a 32-bit code or an 8-bit position and returns nonsense.
 _MOST_POINTS = {"default": 31, "ror": 31, "nri_uniform": 128}
-_STRIP_ROWS = 16
+_TILE_ROWS, _TILE_COLS = 40, 512
 
 
 def local_binary_pattern(image: Array, P: int, R: float, method: str = "default") -> Array:
@@ -66,25 +68,28 @@ def local_binary_pattern(image: Array, P: int, R: float, method: str = "default"
 
     rows, cols = pixels.shape
     offsets, reach = _offsets(points, radius, max(rows, cols))
-    mapping = Mapping(mapping_name, min(points, 64) if method == "var" else points)
+    mapping = find_mapping(mapping_name, points)
     out = np.empty((rows, cols))
+    wide = -(-cols // -(-cols // max(_TILE_COLS, 2 * reach)) // LANES) * LANES
+    # An odd number of cache lines a row, and each block's centres start a line.
+    pitch = (-(-(min(wide, cols) + 2 * reach) // 8) | 1) * 8
 
     def fill(start: int, stop: int) -> None:
-        tall, wide = min(_STRIP_ROWS + 2 * reach, stop - start), cols + -cols % LANES
-        strip = np.empty((tall + 2 * reach) * (cols + 2 * reach) + LANES)
+        tall = -((start - stop) // -((start - stop) // max(_TILE_ROWS, reach)))
+        strip = scratch("strip", (tall + 2 * reach) * pitch + 2 * LANES, np.float64)[-reach % 8 :]
+        job = pixels, start, stop - start, reach, offsets, wide, pitch, strip
+        row_shares, band = np.empty((points, tall, 2)), out[start:stop].ravel()
         if method == "var":
-            sums, variances = np.empty((2 * tall + 1) * LANES), np.empty((tall, wide))
-            skimage_variances(
-                pixels, start, reach, offsets, strip, sums, variances, out[start:stop]
-            )
+            sums = shaped_scratch("sums", (2, tall, LANES), np.float64)
+            skimage_variances(*job, row_shares, sums, band)
         else:
-            codes = np.empty((mapping.planes, tall, wide), np.uint8)
-            planes = mapping.new_planes((stop - start) * cols)
-            skimage_codes(pixels, start, stop - start, reach, offsets, strip, codes, planes)
-            _write_labels(planes, mapping, method, out[start:stop].ravel())
+            planes = mapping.planes_for(band.size)
+            codes = shaped_scratch("codes", (mapping.planes, tall, LANES), np.uint8)
+            skimage_codes(*job, row_shares, codes, planes)
+            _write_labels(planes, mapping, method, band)
 
-    least = 250_000 // (points * cols)
-    run_ranges(fill, rows, balanced_step(rows, least, max(2**18 // cols, _STRIP_ROWS + 2 * reach)))
+    least, most = 300_000 // (points * cols), max(2**18 // cols, _TILE_ROWS, reach)
+    run_ranges(fill, rows, balanced_step(rows, least, most))
     return out
 
 
@@ -119,8 +124,9 @@ def _write_labels(planes: Array, mapping: Mapping, method: str, out: Array) -> N
     if method == "ror":
         out[:] = smallest_rotations(planes, mapping.points, out.size)
         return
-    labels = np.empty(out.size, mapping.dtype)
-    mapping.label(planes, labels)
+    labels = planes[: out.size]
+    if not mapping.keeps_bytes:
+        mapping.label(planes, labels := np.empty(out.size, mapping.dtype))
     if method == "nri_uniform":
         look_up(labels, _renumbered_u2(mapping.points), out)
     else:
