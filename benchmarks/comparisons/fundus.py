@@ -13,21 +13,23 @@ from fastlbp import fundus
 
 
 def _field_opencv(image):
-    """Threshold the red, and fill the largest outline's hull to drop labels and keep lesions."""
+    """Threshold the red, and take the largest outline, which drops labels and keeps lesions."""
     red = cv2.extractChannel(image, 0) if image.ndim == 3 else image
     white = {"uint8": 255, "uint16": 65535}.get(image.dtype.name, 1)
-    lit = cv2.compare(red, 0.06 * white, cv2.CMP_GT)
+    lit = cv2.compare(red, 0.12 * white, cv2.CMP_GT)
     outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.convexHull(max(outlines, key=cv2.contourArea))
+    return max(outlines, key=cv2.contourArea)
 
 
-def _filled(hull, shape):
-    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), hull, 1)
+def _filled(outline, shape):
+    return cv2.fillPoly(np.zeros(shape, np.uint8), [outline], 1)
 
 
 def _standardize_opencv(image, size):
-    hull = _field_opencv(image)
-    left, top, cols, rows = cv2.boundingRect(hull)
+    outline = _field_opencv(image)
+    left, top, cols, rows = cv2.boundingRect(outline)
+    if cols > 0.98 * image.shape[1] and rows > 0.98 * len(image):  # already cropped, as for ours
+        left, top, cols, rows = 0, 0, image.shape[1], len(image)
     scale = size / max(rows, cols)
     new = np.array([round(cols * scale), round(rows * scale)])
     x, y = (size - new) // 2
@@ -36,7 +38,9 @@ def _standardize_opencv(image, size):
     # INTER_AREA is the one filter of OpenCV's that does not alias when shrinking.
     how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
     square[y : y + new[1], x : x + new[0]] = cv2.resize(crop, new.tolist(), interpolation=how)
-    mask = _filled(((hull - (left, top)) * scale + (x, y)).round().astype(np.int32), (size, size))
+    mask = _filled(
+        ((outline - (left, top)) * scale + (x, y)).round().astype(np.int32), (size, size)
+    )
     return cv2.copyTo(square, mask), mask.view(bool)
 
 

@@ -14,7 +14,7 @@ from fastlbp.fundus.relief import SIDE, Relief, cell_peaks, to_cells
 _CLEAR = 4.5  # times the grain: the evidence of a clear exudate
 _ALONE, _IN_COMPANY = 1.3, 0.63  # of that: what a spot needs alone, and among clear ones
 _USUAL_WHITENESS = 0.3
-_PLAQUE = 0.5  # the least contrast of solid exudate
+_PALE_PLAQUE, _BRIGHT_PLAQUE = 0.2, 0.5  # least contrasts
 
 
 def find_sites(relief: Relief, field: Array, from_disc: Array) -> Array:
@@ -35,9 +35,17 @@ def find_sites(relief: Relief, field: Array, from_disc: Array) -> Array:
     return dilate(evidence > _CLEAR * needed, 3)
 
 
-def find_plaques(relief: Relief, sites: Array) -> Array:
-    """Return the wide, bright areas with sites along their edge: solid exudate has no spots."""
-    areas = relief.broad > _PLAQUE
+def plaque_heights(relief: Relief, sites: Array) -> Array:
+    """Return heights that pass 1 on solid exudate, which has spots only along its edge."""
+    bright = _lined_areas(relief.broad > _BRIGHT_PLAQUE, sites, 0.4)
+    # A pale area may be a bright plaque's halo, so it must be ringed, and only its hollow counts.
+    pale = _lined_areas(relief.broad > _PALE_PLAQUE, sites, 0.9) & (erode(sites, 3) == 0)
+    gain = np.maximum(bright / _BRIGHT_PLAQUE, pale / _PALE_PLAQUE) / 1.2
+    return relief.broad * gain.astype(np.float32)
+
+
+def _lined_areas(areas: Array, sites: Array, share: float) -> Array:
+    """Keep the wide areas that have sites along a share of their edge."""
     cores = erode(areas, 5) > 0
     if not cores.any():
         return cores
@@ -49,7 +57,7 @@ def find_plaques(relief: Relief, sites: Array) -> Array:
         np.bincount(labels[each], minlength=count + 1)
         for each in (edges & (sites > 0), edges, cores)
     )
-    return ((lined > 0.4 * lengths) & (sizes > 0))[labels]
+    return ((lined > share * lengths) & (sizes > 0))[labels]
 
 
 def _whiteness(relief: Relief, levels: Array) -> Array | float:

@@ -10,7 +10,7 @@ from fastlbp.features.inputs import ImageLike
 from fastlbp.features.resize import resize, resize_part
 from fastlbp.fundus import disc_rim
 from fastlbp.fundus.disc import find_rim
-from fastlbp.fundus.exudate_sites import find_plaques, find_sites
+from fastlbp.fundus.exudate_sites import find_sites, plaque_heights
 from fastlbp.fundus.field import Square, to_rgb_square
 from fastlbp.fundus.planes import mean, opening, shrink_field
 from fastlbp.fundus.relief import CELLS, SIDE, Relief, cell_peaks, flatten, spread, to_pixels
@@ -18,7 +18,6 @@ from fastlbp.fundus.relief import CELLS, SIDE, Relief, cell_peaks, flatten, spre
 METHODS = {"fcm": fuzzy_cmeans, "kmeans": lloyd}
 
 _TALLEST = 2  # outlines: a few bright pixels must not draw a cluster to themselves
-_PLAQUE_OUTLINE = 0.6
 
 
 def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
@@ -66,15 +65,14 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
 
 def _heights(relief: Relief, sites: Array) -> tuple[Array, Array]:
     """Return the flat places of the sites' pixels, and heights that are about 1 at an outline."""
-    plaques = find_plaques(relief, sites)
-    places = np.flatnonzero(spread((sites > 0) | plaques))
+    plaques = plaque_heights(relief, sites)
+    places = np.flatnonzero(spread((sites > 0) | (plaques > 0)))
     # Exudates that crowd lift the retina between them.
     rise = relief.contrast.take(places) - 0.45 * mean(opening(relief.contrast, 9), 5).take(places)
     peaks = mean(np.maximum(cell_peaks(relief.contrast), 0), 3)
     heights = rise / to_pixels(0.21 * peaks + 3.7 * relief.grain + 0.02).take(places)
     if plaques.any():
-        solid = to_pixels(relief.broad * plaques).take(places) / _PLAQUE_OUTLINE
-        heights = np.maximum(heights, solid)
+        heights = np.maximum(heights, to_pixels(plaques).take(places))
     return places, np.clip(heights, 0, _TALLEST)
 
 
