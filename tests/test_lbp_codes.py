@@ -215,20 +215,21 @@ def test_dtype_offset_and_powers_of_two_change_no_code(points, radius):
 def near_ties(points, radius):
     """Return squares, side by side, in which one point's sample is about a millionth below 0."""
     side = 2 * math.ceil(radius) + 1
+    centre = side // 2, side // 2
     squares = np.arange(400 * side * side).reshape(400, side, side) ** 3 % 1009 - 504.0
     for k, square in enumerate(squares):
         cell = reference.lbp.circle_cell(k % points, points, radius)
         shifted = [
             ((down + side // 2, right + side // 2), weight) for (down, right), weight in cell
         ]
-        square[side // 2, side // 2] = 0
-        sample = sum(square[pixel] * weight for pixel, weight in shifted)
-        square[side // 2, side // 2] = round(sample * 2**16 + k % 97) / 2**16
+        others = [(square[pixel], weight) for pixel, weight in shifted if pixel != centre]
+        sample = sum(value * weight for value, weight in others) / sum(w for _, w in others)
+        square[centre] = round(sample * 2**16 + k % 97) / 2**16
     return np.hstack(squares)
 
 
 STORED = {
-    (8, 1): "c9070fa05a075a1a",
+    (8, 1): "2ab7565e0662fdab",
     (16, 2): "0b0e15866286c806",
     (24, 3): "81932f3de38727b5",
     (12, 1.7): "d5a7810beee3391c",

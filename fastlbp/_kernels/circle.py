@@ -21,10 +21,10 @@ from fastlbp._runtime.simd import (
     absolute,
     bitmask,
     convert,
-    iota,
     lanes_of,
     load,
     maximum,
+    minimum,
     multiply_add,
     reinterpret,
     splat,
@@ -125,12 +125,12 @@ def _code_rescaled(
 @stage
 def _is_moderate(strip: Array, n: int) -> bool:
     """Say whether each of ``n`` values is 0, NaN, or within a factor ``MODERATE`` of 1."""
-    extreme = splat(np.uint8(0), LANES) != 0
-    for i in range(0, n, LANES):
-        size = absolute(load(strip, i, LANES))
-        found = (size > MODERATE) | (size < 1 / MODERATE) & (size > 0)
-        extreme |= found & (iota(np.uint8, LANES) < min(n - i, LANES))
-    return not bitmask(extreme)
+    most = least = convert(splat(1, 32), strip)
+    store(strip, n, most)  # over whatever follows them
+    for i in range(0, n, 32):
+        size = absolute(load(strip, i, 32))
+        most, least = maximum(size, most), where(size > 0, minimum(size, least), least)
+    return not bitmask((most > MODERATE) | (least < 1 / MODERATE))
 
 
 @stage

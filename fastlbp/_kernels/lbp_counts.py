@@ -73,7 +73,7 @@ def count_rectangles(
 ) -> None:  # fmt: skip
     """Count byte labels in large parts, each at ``bin_of[label]``. It may change the labels.
 
-    ``bin_of`` changes no label if it is shorter than 256. ``kept`` and ``table`` are ``tally.py``'s.
+    ``bin_of`` changes no label if it is shorter than 256. ``kept`` and ``table`` are scratch.
     """
     top = 0
     while top < down.size:

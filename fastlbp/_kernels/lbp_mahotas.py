@@ -1,4 +1,4 @@
-"""Circle codes in mahotas' arithmetic, which takes one pixel for each point and compares strictly."""
+"""Circle codes in mahotas' arithmetic, which takes one pixel a point and compares strictly."""
 
 import numpy as np
 

@@ -59,7 +59,7 @@ def lbp_bits(gray: NDArray[Any], points: int, radius: float | None) -> NDArray[A
     2. Take the rise of each hop from the centre to a pixel, so only contrast is ever rounded.
     3. Round it to float32, and raise it by 2**-20 of its size. That outweighs all rounding, so a
        sample that ties with the centre gives 1. Add the rises up, from the centre outwards.
-    4. Weigh a point's four sums, add each diagonal, then both. The bit is 1 unless that is negative.
+    4. Weigh a point's four sums, add each diagonal, then both. The bit is 1 from zero up.
     """
     reach = math.ceil(radius or 1)
     rows, cols = gray.shape
