@@ -21,7 +21,7 @@ def blobs(n, features, count, dtype=np.float64, *, apart=3, seed=0):
 def problems(draw):
     """Samples, and centres near some of them, in sizes on both sides of every tile's edge."""
     n, count = draw(st.integers(1, 300)), draw(st.sampled_from((1, 2, 3, 5, 13, 14, 15, 49, 101)))
-    features = draw(st.sampled_from((1, 2, 3, 4, 5, 8, 12, 16, 17, 33, 59)))
+    features = draw(st.sampled_from((1, 2, 3, 4, 5, 8, 12, 16, 17, 33, 59, 64, 130)))
     apart, seed = draw(st.sampled_from((0, 2, 300))), draw(st.integers(0, 2**16))
     table, _ = blobs(n + count, features, 4, apart=apart, seed=seed)
     table = (table + draw(st.sampled_from((0, 1000)))).astype(draw(st.sampled_from(FLOATS)))

@@ -8,6 +8,10 @@ import numpy as np
 import fastlbp
 from benchmarks.data import data_path, photograph
 from benchmarks.table import Comparison, Contest
+from fastlbp._kernels.tiles import tile_lanes, tile_row
+from fastlbp._runtime.jit import kernel
+from fastlbp._runtime.pool import run_each
+from fastlbp._runtime.simd import multiply_add, total
 
 STEPS = 10
 
@@ -90,6 +94,55 @@ def _predict(peer, k, *data):
         else (lambda: theirs.predict(samples)),
         check,
     )
+
+
+def _transform(_peer, k, *data):
+    from sklearn.cluster import KMeans
+
+    samples, start = _with_start(k, *data)
+    ours, theirs = (each(k, init=start, max_iter=1).fit(start) for each in (fastlbp.KMeans, KMeans))
+    return Contest(
+        lambda: ours.transform(samples),
+        lambda: theirs.transform(samples),
+        functools.partial(np.testing.assert_allclose, atol=1e-3),
+    )
+
+
+def _default_fit(_peer, k, *data):
+    """Seeds and steps to convergence. The two stop together unless rounding parts their ways."""
+    from sklearn.cluster import KMeans
+
+    samples = _samples(*data)
+
+    def fit(model):
+        return model(k, random_state=0).fit(samples).cluster_centers_
+
+    return Contest(lambda: fit(fastlbp.KMeans), lambda: fit(KMeans), _same_inertia(samples, 0.05))
+
+
+@kernel
+def _multiply_adds(values, steps):
+    """Keep the multipliers busy, and never touch memory."""
+    a, b, c = tile_row(values, 0), tile_row(values, 1), tile_row(values, 2)
+    d, e, f = tile_row(values, 3), tile_row(values, 4), tile_row(values, 5)
+    half = values[0, 0]
+    for _ in range(steps // (6 * tile_lanes(values))):
+        a, b, c = multiply_add(a, half, 1), multiply_add(b, half, 1), multiply_add(c, half, 1)
+        d, e, f = multiply_add(d, half, 1), multiply_add(e, half, 1), multiply_add(f, half, 1)
+    return total(a + b + c + d + e + f) / (6 * tile_lanes(values))
+
+
+def _at_peak(contest, _peer, k, *data):
+    """One multiply-add for each sample, centre and feature, at the cores' peak rate."""
+    _, n, features, dtype = data
+    ours, values = contest("scikit-learn", k, *data).ours, np.full(384, 0.5, dtype).reshape(6, -1)
+
+    def peak():
+        threads = fastlbp.get_num_threads()
+        steps = [n * k * features // threads] * threads
+        return run_each(functools.partial(_multiply_adds, values), steps)
+
+    return Contest(ours, peak, lambda _, results: np.testing.assert_allclose(results, 2, 1e-6))
 
 
 def _seed(_peer, k, *data):
@@ -197,7 +250,7 @@ def _bag(descriptor, n):
 
 def _row(operation, contest, peer, k, data, interface="estimator", **marks):
     kind, n, features, dtype = data
-    size = f"{n}x{features} {dtype} {kind}, {'examples' if contest is _pnn else 'k'}={k}"
+    size = f"{n}x{features} {dtype} {kind}, {'examples' if operation == 'PNN' else 'k'}={k}"
     prepare = functools.partial(contest, peer, k, *data)
     return Comparison(operation, interface, size, peer, prepare, **marks)
 
@@ -210,69 +263,101 @@ def _fuzzy_row(interface, m, k, data, **marks):
 _CELLS = "LBP cells", 200_000, 59, "float32"
 _PIXELS = [("pixels", 500_000, 3, dtype) for dtype in ("float32", "float64")]
 _LLOYD, _ELKAN = "scikit-learn Lloyd", "scikit-learn Elkan"
-_GRID = [
-    (k, ("blobs", n, features, dtype))
-    for n, features, k, dtype in [
-        (1000, 1, 2, "float64"),
-        (1000, 32, 16, "float32"),
-        (1000, 512, 64, "float64"),
-        (20_000, 8, 8, "float64"),
-        (20_000, 128, 256, "float32"),
-        (20_000, 512, 2, "float32"),
-        (8000, 512, 1024, "float32"),
-        (50_000, 3, 1024, "float32"),
-        (100_000, 32, 32, "float64"),
-        (2_000_000, 1, 2, "float32"),
-        (2_000_000, 16, 8, "float32"),
-    ]
-]
+
+
+def _blobs(n, features, bits):
+    return "blobs", n, features, f"float{bits}"
+
+
+def _limit_row(operation, contest, k, data):
+    at_peak = functools.partial(_at_peak, contest)
+    return _row(operation, at_peak, "limit: peak arithmetic", k, data, target=0)
+
+
+def _grid(operation, contest, peer, *cases, interface="estimator"):
+    return [_row(operation, contest, peer, k, data, interface) for k, data in cases]
+
+
+def _bag_row(descriptor, n):
+    peer, prepare = "scikit-image + scikit-learn", functools.partial(_bag, descriptor, n)
+    return Comparison(f"BagOfWords {descriptor}", "estimator", f"{n} of 512x512", peer, prepare, 20)
+
 
 COMPARISONS = [
     *(
-        _row("k-means fit", _fit, p, 128, _CELLS, quick=p == _LLOYD)
+        _row("k-means fit", _fit, p, 128, _CELLS, quick=p != _ELKAN)
         for p in (_LLOYD, _ELKAN, "faiss")
     ),
     *(
         _row("k-means predict", _predict, p, 128, _CELLS, quick=True)
         for p in ("scikit-learn", "faiss")
     ),
-    _row("k-means++", _seed, "scikit-learn", 128, ("LBP cells", 50_000, 59, "float32"), "function"),
+    _limit_row("k-means predict", _predict, 128, _CELLS),
     *(_row("k-means fit", _fit, _LLOYD, 4, data, target=12, quick=True) for data in _PIXELS),
     *(_fuzzy_row("estimator", 2, 4, data, target=75, quick=data is _PIXELS[0]) for data in _PIXELS),
-    _fuzzy_row("drop-in", 2, 4, _PIXELS[1], target=30),
-    *(
-        _fuzzy_row(interface, 1.5, k, ("blobs", n, features, "float64"))
-        for n, features, k in [(1000, 2, 3), (50_000, 3, 8), (5000, 64, 32), (2000, 512, 16)]
-        for interface in ("estimator", "drop-in")
+    _fuzzy_row("drop-in", 2, 4, _PIXELS[1], target=30, quick=True),
+    *(_row("PNN", _pnn, "NumPy", 5000, _blobs(5000, 30, bits), quick=True) for bits in (32, 64)),
+    _bag_row("lbp", 200),
+    _bag_row("hog", 40),
+    *_grid(
+        "k-means fit",
+        _fit,
+        _LLOYD,
+        (2, _blobs(1000, 1, 64)),
+        (16, _blobs(1000, 32, 32)),
+        (64, _blobs(1000, 512, 64)),
+        (2, _blobs(20_000, 512, 32)),
+        (256, _blobs(20_000, 128, 32)),
+        (1024, _blobs(8000, 512, 32)),
+        (32, _blobs(100_000, 32, 64)),
+        (8, _blobs(2_000_000, 16, 32)),
     ),
-    *(
-        _row("PNN", _pnn, "NumPy", examples, ("blobs", n, features, dtype), quick=n == 5000)
-        for n, examples, features in [
-            (5000, 5000, 30),
-            (100, 500, 30),
-            (100_000, 200, 3),
-            (1000, 2000, 512),
-        ]
-        for dtype in ("float32", "float64")
+    *_grid(
+        "k-means default fit",
+        _default_fit,
+        "scikit-learn",
+        (8, _blobs(1000, 8, 64)),
+        (64, ("LBP cells", 20_000, 59, "float64")),
+        (1024, ("pixels", 10_000, 3, "float32")),
+        (2, _blobs(2_000_000, 1, 32)),
     ),
-    *(
-        Comparison(
-            f"BagOfWords {descriptor}",
-            "estimator",
-            f"{n} of 512x512",
-            "scikit-image + scikit-learn",
-            functools.partial(_bag, descriptor, n),
-            target=20,
-        )
-        for descriptor, n in [("lbp", 200), ("hog", 200)]
+    *_grid(
+        "k-means predict",
+        _predict,
+        "scikit-learn",
+        (16, _blobs(1000, 32, 32)),
+        (2, _blobs(20_000, 512, 32)),
+        (1024, _blobs(50_000, 3, 64)),
+        (8, _blobs(2_000_000, 16, 32)),
+        (1024, _blobs(8000, 512, 32)),
     ),
-    *(
-        row
-        for k, data in _GRID
-        for row in (
-            _row("k-means fit", _fit, _LLOYD, k, data),
-            _row("k-means predict", _predict, "scikit-learn", k, data),
-            _row("k-means++", _seed, "scikit-learn", min(k, 128), data, "function"),
-        )
+    _limit_row("k-means predict", _predict, 1024, _blobs(8000, 512, 32)),
+    *_grid(
+        "k-means transform",
+        _transform,
+        "scikit-learn",
+        (4, _PIXELS[1]),
+        (128, _blobs(20_000, 64, 32)),
+        (256, _blobs(5000, 128, 64)),
     ),
+    *_grid(
+        "k-means++",
+        _seed,
+        "scikit-learn",
+        (64, _blobs(1000, 512, 64)),
+        (32, _blobs(100_000, 32, 64)),
+        interface="function",
+    ),
+    _fuzzy_row("estimator", 1.5, 3, _blobs(1000, 2, 64)),
+    _fuzzy_row("estimator", 1.5, 32, _blobs(5000, 64, 64)),
+    _fuzzy_row("drop-in", 1.5, 16, _blobs(2000, 512, 64)),
+    *_grid(
+        "PNN",
+        _pnn,
+        "NumPy",
+        (500, _blobs(100, 30, 64)),
+        (200, _blobs(100_000, 3, 32)),
+        (2000, _blobs(1000, 512, 64)),
+    ),
+    _limit_row("PNN", _pnn, 2000, _blobs(1000, 512, 64)),
 ]

@@ -12,21 +12,27 @@ makes of them. Where products would not pay, the second is empty.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
-from fastlbp._kernels.tiles import TILE_BYTES, filled, tile_lanes, tile_row, turn, turn_picked
+from fastlbp._kernels.long_rows import are_long, long_distance_rows
+from fastlbp._kernels.tiles import (
+    TILE_BYTES,
+    address_of,
+    filled,
+    prefetch,
+    tile_lanes,
+    tile_row,
+    turn,
+    turn_picked,
+)
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
 from fastlbp._runtime.simd import (
     bitmask,
-    call_llvm,
     iota,
     lanes_of,
     load,
     minimum,
     multiply_add,
-    primitive,
     splat,
     store,
     total,
@@ -37,7 +43,6 @@ Centers = tuple[Array, Array]
 
 # The centres whose distances stay in the cache at once, and the rows written past the last.
 BLOCK, SPARE_DISTANCES = 48, 3
-_LINE = 64
 _ALL = np.zeros(1, np.int32)
 
 
@@ -83,25 +88,6 @@ def squared_gap(row: Array, other: Array) -> float:
     return total(multiply_add(gap, gap, squares))
 
 
-@primitive
-def _prefetch(_: Any, address: Any, size: Any) -> Any:
-    """Ask memory for a constant number of bytes. Any address is harmless."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        to_read_into_l2 = [ir.IntType(32)(flag) for flag in (0, 2, 1)]
-        start = builder.inttoptr(values[0], ir.IntType(8).as_pointer())
-        for offset in range(0, size.literal_value, _LINE):
-            line = builder.gep(start, [values[0].type(offset)])
-            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *to_read_into_l2)
-
-    return types.none(types.intp, size), emit
-
-
-@inline
-def _address_of(samples: Array, index: int) -> int:
-    return np.intp(samples.ctypes.data) + index * samples.strides[0]
-
-
 @stage
 def _shift_tile(tile: Array, origin: Array) -> None:
     """Add rows to a tile: its samples less the origin, then their squared lengths."""
@@ -119,22 +105,16 @@ def fill_tile(samples: Array, first: int, centers: Centers, tile: Array) -> int:
     turn(samples, first, tile)
     if centers[1].size:
         _shift_tile(tile, centers[1][-1])
-    return _address_of(samples, first + tile_lanes(tile))
+    return address_of(samples, first + tile_lanes(tile))
 
 
 @inline
 def fill_picked_tile(samples: Array, picks: Array, centers: Centers, tile: Array) -> int:
-    """Make a tile of the first listed samples, and ask memory for the next tile's."""
-    lanes = tile_lanes(tile)
+    """Make a tile of the listed samples. Return an address that is in the cache already."""
     turn_picked(samples, picks, tile)
-    for i in range(lanes, min(2 * lanes, picks.size)):
-        for line in range(
-            _address_of(samples, picks[i]) & -_LINE, _address_of(samples, picks[i] + 1), _LINE
-        ):
-            _prefetch(line, _LINE)
     if centers[1].size:
         _shift_tile(tile, centers[1][-1])
-    return _address_of(tile, 0)
+    return address_of(tile, 0)
 
 
 @inline
@@ -174,7 +154,7 @@ def _six_distances(
         s0, s1, s2 = length + c0[features], length + c1[features], length + c2[features]
         s3, s4, s5 = length + c3[features], length + c4[features], length + c5[features]
     for j in range(features):
-        _prefetch(ahead + j * pace, TILE_BYTES)
+        prefetch(ahead + j * pace, TILE_BYTES)
         x = tile_row(tile, features * by_products + j)
         s0, s1 = _add_term(s0, x, c0[j], by_products), _add_term(s1, x, c1[j], by_products)
         s2, s3 = _add_term(s2, x, c2[j], by_products), _add_term(s3, x, c3[j], by_products)
@@ -251,6 +231,16 @@ def distance_rows(
 ) -> None:
     """Write a row of squared distances for each centre in a range."""
     picked_distance_rows(tile, centers, _ALL[:0], start, stop, ahead, rows)
+
+
+@inline
+def measure(samples: Array, first: int, centers: Centers, tile: Array, rows: Array) -> None:
+    """Write the squared distances from a tile's worth of samples to all the centres."""
+    if are_long(centers[0]):
+        long_distance_rows(samples, first, centers[0], rows)
+    else:
+        ahead = fill_tile(samples, first, centers, tile)
+        distance_rows(tile, centers, 0, len(centers[0]), ahead, rows)
 
 
 @inline

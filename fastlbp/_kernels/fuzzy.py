@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.distances import Centers, distance_rows, fill_tile, nearest_row
+from fastlbp._kernels.distances import Centers, distance_rows, fill_tile, measure, nearest_row
 from fastlbp._kernels.powers import power
 from fastlbp._kernels.tiles import add_tile, filled, tile_lanes, tile_row, tile_weights, turn_back
 from fastlbp._runtime.arrays import Array
@@ -99,7 +99,7 @@ def all_memberships(
     """Write each sample's memberships. The result is not finite if a sample is not."""
     checksum, count = 0.0, out.shape[1]
     for first in range(start, stop, tile_lanes(tile)):
-        distance_rows(tile, centers, 0, count, fill_tile(samples, first, centers, tile), rows)
+        measure(samples, first, centers, tile, rows)
         checksum += _to_memberships(rows, count, m)
         turn_back(rows, first, out)
     return checksum

@@ -17,14 +17,22 @@ from llvmlite import ir
 from fastlbp._kernels.distances import (
     BLOCK,
     Centers,
-    distance_rows,
     fill_picked_tile,
     fill_tile,
     keep_nearer,
+    measure,
     picked_distance_rows,
     squared_gap,
 )
-from fastlbp._kernels.tiles import filled, tile_lanes, tile_row, tile_weights, turn_back
+from fastlbp._kernels.long_rows import are_long, long_distance_rows
+from fastlbp._kernels.tiles import (
+    filled,
+    prefetch_picked,
+    tile_lanes,
+    tile_row,
+    tile_weights,
+    turn_back,
+)
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (
@@ -33,6 +41,7 @@ from fastlbp._runtime.simd import (
     frozen,
     lane,
     load,
+    minimum,
     popcount,
     primitive,
     splat,
@@ -78,8 +87,8 @@ def _add_sample(samples: Array, i: int, weight: float, row: Array) -> None:
 def _doubtful_centers(margins: Array, moves: Array, own: Array, which: Array) -> int:
     """Take the centres' moves off a tile's margins, and list the centres that have none left."""
     longest, count = moves[own[0]], 0
-    for label in own:
-        longest = max(longest, moves[label])
+    for i in range(own.size):
+        longest = max(longest, moves[own[i]])
     for c in range(margins.size):
         margins[c] -= moves[c] + longest
     for c in range(margins.size):
@@ -91,10 +100,15 @@ def _doubtful_centers(margins: Array, moves: Array, own: Array, which: Array) ->
 @inline
 def _renew_margins(rows: Array, least: Any, which: Array, margins: Array) -> None:
     """The same excess in squared distance makes the least margin for the farthest sample."""
-    reach, largest = np.float64(-_least_lane(-least)), np.finfo(rows.dtype).max
-    for row in range(which.size):
-        square = min(reach + _least_lane(tile_row(rows, row) - least), largest)
-        margins[which[row]] = np.sqrt(square) * (1 - _SLACK) - np.sqrt(reach) * (1 + _SLACK)
+    reach, lanes = -_least_lane(-least), tile_lanes(rows)
+    for first in range(0, which.size, lanes):
+        count = min(lanes, which.size - first)
+        for i in range(count):
+            rows[0, i] = _least_lane(tile_row(rows, first + i) - least)
+        square = minimum(tile_row(rows, 0) + reach, np.finfo(rows.dtype).max)
+        store(rows, 0, sqrt(square) * (1 - _SLACK) - np.sqrt(reach) * (1 + _SLACK))
+        for i in range(count):
+            margins[which[first + i]] = rows[0, i]
 
 
 @kernel
@@ -119,17 +133,24 @@ def assign(
     the weights follow ``order``, and ``rows`` has room for all the centres.
     """
     lanes, inertia, one = tile_lanes(tile), 0.0, np.uint64(1)
+    is_long = are_long(centers[0])
     for first in range(start, stop, lanes):
-        if order.size:
+        ahead, count = 0, len(centers[0])
+        if is_long:
+            long_distance_rows(samples, first, centers[0], rows)
+        elif order.size:
             ahead = fill_picked_tile(samples, order[first:], centers, tile)
             own = labels[first : first + lanes]
             count = _doubtful_centers(margins[first // lanes], moves, own, which)
         else:
-            ahead, count = fill_tile(samples, first, centers, tile), len(centers[0])
+            ahead = fill_tile(samples, first, centers, tile)
         least, label = filled(tile, np.inf), splat(np.int32(0), lanes)
-        for block in range(0, count, BLOCK):
-            end, space = min(block + BLOCK, count), rows[block if order.size else 0 :]
-            picked_distance_rows(tile, centers, frozen(which), block, end, ahead, space)
+        step, upcoming = BLOCK // 4 if order.size else BLOCK, order[first + lanes :][:lanes]
+        for block in range(0, count, step):
+            end, space = min(block + step, count), rows[block if order.size else 0 :]
+            prefetch_picked(samples, upcoming[lanes * block // count : lanes * end // count])
+            if not is_long:
+                picked_distance_rows(tile, centers, frozen(which), block, end, ahead, space)
             for c in range(block, end):
                 center = which[c] if order.size else c
                 least, label = keep_nearer(tile_row(space, c - block), center, least, label)
@@ -166,7 +187,7 @@ def all_distances(
     """Write the distance from each sample to each centre, and return their sum."""
     checksum, count = 0.0, out.shape[1]
     for first in range(start, stop, tile_lanes(tile)):
-        distance_rows(tile, centers, 0, count, fill_tile(samples, first, centers, tile), rows)
+        measure(samples, first, centers, tile, rows)
         tile_sum = filled(tile, 0)
         for c in range(count):
             distance = sqrt(tile_row(rows, c))

@@ -1,6 +1,6 @@
 """The steps of k-means++. Arrays with a value for each sample are padded to whole tiles."""
 
-from fastlbp._kernels.distances import Centers, distance_rows, fill_tile
+from fastlbp._kernels.distances import Centers, measure
 from fastlbp._kernels.tiles import tile_lanes, tile_row, tile_weights
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
@@ -26,7 +26,7 @@ def try_seeds(
     """
     lanes, count = tile_lanes(tile), len(seeds[0])
     for first in range(start, stop, lanes):
-        distance_rows(tile, seeds, 0, count, fill_tile(samples, first, seeds, tile), rows)
+        measure(samples, first, seeds, tile, rows)
         weight, cost = tile_weights(weights, first, stop), load(costs, first, lanes)
         for seed in range(count):
             new_cost = minimum(tile_row(rows, seed) * weight, cost)

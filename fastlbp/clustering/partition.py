@@ -15,12 +15,12 @@ from fastlbp._kernels.pixels import MOST_CENTERS, MOST_FEATURES, PIXEL_ROWS, pix
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_ranges
-from fastlbp._runtime.scratch import scratch
 from fastlbp.clustering.samples import (
     for_kernels,
     over_pieces,
     piece_size,
     require_finite,
+    shaped_scratch,
     tile_space,
     whole_tiles,
 )
@@ -63,7 +63,7 @@ def sum_clusters(
     # Each piece has sums of its own: together they stay smaller than the samples.
     step = piece_size(samples, count, max(2, n // (32 * count)))
     shape = -(-n // step), count, features + -features % SUM_LANES + SUM_LANES
-    sums = scratch("cluster sums", math.prod(shape), np.float64)[: math.prod(shape)].reshape(shape)
+    sums = shaped_scratch("cluster sums", shape, np.float64)
 
     def piece(start: int, stop: int) -> Any:
         own = sums[start // step]

@@ -114,11 +114,15 @@ def whole_tiles(samples: Array) -> int:
     return len(samples) + -len(samples) % lanes(samples)
 
 
+def shaped_scratch(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    size = math.prod(shape)
+    return scratch(name, size, dtype)[:size].reshape(shape)
+
+
 def tile_space(samples: Array, rows: int = BLOCK) -> tuple[Array, Array]:
     """Return this thread's space for a tile of samples, and for its distances to some centres."""
     height, width = 2 * samples.shape[1] + SPARE_ROWS, lanes(samples)
-    size = (height + rows + SPARE_DISTANCES) * width
-    space = scratch("tile", size, samples.dtype)[:size].reshape(-1, width)
+    space = shaped_scratch("tile", (height + rows + SPARE_DISTANCES, width), samples.dtype)
     return space[:height], space[height:]
 
 

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from fastlbp._kernels.seeding import draw_seeds, try_seeds
 from fastlbp._runtime.arrays import Array, read_only
-from fastlbp._runtime.scratch import scratch
 from fastlbp.clustering.samples import (
     as_samples,
     as_weights,
@@ -17,6 +16,7 @@ from fastlbp.clustering.samples import (
     lanes,
     over_pieces,
     require_finite,
+    shaped_scratch,
     tile_space,
     whole_tiles,
 )
@@ -49,10 +49,9 @@ def kmeans_plus_plus(
     weights, _ = as_weights(weights, samples)
     trials, size = 2 + int(math.log(count)), whole_tiles(samples)
     centers = np.empty((count, samples.shape[1]), samples.dtype)
-    seeds = np.empty((trials, samples.shape[1]), samples.dtype)
+    seeds = shaped_scratch("seeds", (trials, samples.shape[1]), samples.dtype)
     # The winner's costs are read from one half while the next seeds' are written to the other.
-    halves = scratch("seed costs", 2 * trials * size, samples.dtype)
-    halves = halves[: 2 * trials * size].reshape(2, trials, size)
+    halves = shaped_scratch("seed costs", (2, trials, size), samples.dtype)
     tile_costs = np.empty((trials, size // lanes(samples)))
     costs = halves[1, 0]
     costs.fill(np.inf)
