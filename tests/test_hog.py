@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 import skimage.data
@@ -25,7 +27,9 @@ def from_skimage(image, orientations=9, cell=8, block=2, norm="L2-Hys"):
 
 
 def assert_same_as_skimage(image, **options):
-    ours, theirs = (f(image, **options) for f in (drop_in, skimage.feature.hog))
+    with mock.patch("fastlbp.compat.skimage._hog.unpatched", side_effect=AssertionError):
+        ours = drop_in(image, **options)  # on our kernels, with no way back to the original
+    theirs = skimage.feature.hog(image, **options)
     if options.get("visualize"):
         (ours, our_picture), (theirs, picture) = ours, theirs
         assert_allclose(our_picture, picture, rtol=0, atol=1e-6, strict=True)
@@ -164,7 +168,12 @@ def test_wild_pixels_are_refused_but_the_drop_in_follows_skimage(value, place):
     image[place] = value
     with pytest.raises(ValueError, match="NaN or infinity"):
         fastlbp.hog(image)
-    assert_same_as_skimage(image)
+    assert_array_equal(drop_in(image), skimage.feature.hog(image))
+
+
+def test_a_result_that_would_fill_memory_is_refused():
+    with pytest.raises(ValueError, match="larger cells"):
+        fastlbp.hog(noise((128, 128)), orientations=360, cell=1, block=64)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def main() -> None:
     if options.m:
         runpy.run_module(target, run_name="__main__", alter_sys=True)
     else:
-        runpy.run_path(target, run_name="__main__")
+        runpy.run_path(str(Path(target).absolute()), run_name="__main__")
 
 
 if __name__ == "__main__":

@@ -7,17 +7,14 @@ import numpy as np
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.hog_engine import MOST_ORIENTATIONS, NORMS, Layout, describe
+from fastlbp.features.hog_engine import MOST_ORIENTATIONS, NORMS, Layout, blocks_shape, describe
 from fastlbp.features.inputs import ImageLike, as_image
-
-# Each cell stands in block^2 blocks, so the features grow much faster than the image.
-MOST_BLOCK = 64
 
 
 @functools.lru_cache(64, typed=True)
 def _layout(orientations: int, cell: int, block: int, norm: str) -> Layout:
     bins = whole_number("orientations", orientations, 1, MOST_ORIENTATIONS)
-    cell, block = whole_number("cell", cell, 1), whole_number("block", block, 1, MOST_BLOCK)
+    cell, block = whole_number("cell", cell, 1), whole_number("block", block, 1)
     return Layout(bins, cell, cell, block, block, NORMS[one_of("norm", norm, NORMS)], False)
 
 
@@ -36,14 +33,12 @@ def _checked(
 def _columns(
     shape: tuple[int, ...], *, orientations: int, cell: int, block: int, norm: str
 ) -> list[str]:
-    _layout.__wrapped__(orientations, cell, block, norm)
-    rows, cols = (side // cell - block + 1 for side in shape[:2])
-    return [
-        f"hog_{r}_{c}_{v}"
-        for r in range(rows)
-        for c in range(cols)
-        for v in range(block * block * orientations)
-    ]
+    rows, cols, values = blocks_shape(
+        _layout.__wrapped__(orientations, cell, block, norm), *shape[:2]
+    )
+    blocks = [f"hog_{row}_{col}_" for row in range(rows) for col in range(cols)]
+    numbers = list(map(str, range(values))) if blocks else []
+    return [start + number for start in blocks for number in numbers]
 
 
 def _batch(stack: Array, *, orientations: int, cell: int, block: int, norm: str) -> Array:
@@ -78,7 +73,7 @@ def hog(
     cell : int
         The side of a cell, in pixels.
     block : int
-        The side of a block, in cells, up to 64. Blocks start at every cell.
+        The side of a block, in cells. Blocks start at every cell.
     norm : str
         How each block is normalised: "L1", "L1-sqrt", "L2" or "L2-Hys".
 

@@ -20,6 +20,7 @@ NORMS = {
     "L2-Hys": hog_blocks.L2_HYS,
 }
 MOST_ORIENTATIONS = 360
+MOST_VALUES = 2**29
 
 _LEAST_PIXELS, _MOST_PIXELS = 100_000, 1_000_000
 # Gradients wait in the cache for their turn: so many pixels' worth, or the rows of a cell.
@@ -53,15 +54,29 @@ class Layout(NamedTuple):
     in_order: bool  # always add votes exactly as scikit-image does
 
 
+@functools.lru_cache(64)
+def blocks_shape(layout: Layout, height: int, width: int) -> tuple[int, int, int]:
+    """Return an image's rows and columns of blocks, and the values in each."""
+    bins, cell_height, cell_width, block_height, block_width, _, _ = layout
+    rows = max(height // cell_height - block_height + 1, 0)
+    cols = max(width // cell_width - block_width + 1, 0)
+    values = block_height * block_width * bins
+    if rows * cols * values > MOST_VALUES:
+        raise ValueError(
+            f"hog would give {rows * cols * values:,} values, and the limit is {MOST_VALUES:,}: "
+            "use larger cells, smaller blocks or a part of the image"
+        )
+    return rows, cols, values
+
+
 def describe(stack: Array, layout: Layout, dtype: type, cells: Array | None = None) -> Array:
     """Return the blocks (N, rows, cols, values) of images (N, H, W, C) that hold one or more.
 
     ``cells``, if given, receives the cells (N, rows, cols, bins).
     """
     count, height, width, _ = stack.shape
-    bins, cell_height, cell_width, block_height, block_width, _, _ = layout
-    rows, cols = height // cell_height - block_height + 1, width // cell_width - block_width + 1
-    out = np.empty((count, rows, cols, block_height * block_width * bins), dtype)
+    rows, cols, values = blocks_shape(layout, height, width)
+    out: Array = np.empty((count, rows, cols, values), dtype)
     if count * height * width < 2 * _LEAST_PIXELS:
         _fill(stack, 0, layout, out, cells)
     elif count > 1 and height * width <= _MOST_PIXELS:
