@@ -1,24 +1,52 @@
-"""The first steps of the recipes "fundus" and "texture"."""
+"""The first steps of the recipes "fundus" and "texture". The recipes explain the options."""
+
+import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.estimators.paper_features import one_size
+from fastlbp._runtime.options import whole_number
 from fastlbp.estimators.photographs import ImageFeatures
-from fastlbp.features.pyramid import texture_pyramid
+from fastlbp.features.color import color_moments
+from fastlbp.features.pyramid import LEVELS, texture_pyramid
+from fastlbp.features.resize import resize
+from fastlbp.fundus.descriptor import describe_fundus
+from fastlbp.fundus.disc_position import locate_disc
+from fastlbp.fundus.field import standardize
+
+COLOR_FEATURES = 6
+
+_MOST_SIZE = 1024
+_MOST_ASPECT = 16
+
+
+def _checked_size(size: int) -> int:
+    if whole_number("size", size, 64, _MOST_SIZE) % 32:
+        raise ValueError(f"size must be a multiple of 32, not {size}")
+    return int(size)
 
 
 class FundusFeatures(ImageFeatures):
-    """The texture of a photograph's field of view."""
+    """The texture pyramid in each region of a photograph's field, then the shape of its disc."""
 
-    def measure(self, image: Array) -> Array:
-        pixels, inside = one_size(image, 256, True)
-        return texture_pyramid(pixels, mask=inside)
-
-
-class TextureFeatures(ImageFeatures):
-    """The texture pyramid of an image at one size."""
-
-    def __init__(self, *, size: int = 192) -> None:
+    def __init__(self, *, size: int = 512) -> None:
         self.size = size
 
     def measure(self, image: Array) -> Array:
-        return texture_pyramid(one_size(image, self.size, False)[0])
+        pixels, inside = standardize(image, _checked_size(self.size))
+        return describe_fundus(pixels, inside, locate_disc(pixels, inside))
+
+
+class TextureFeatures(ImageFeatures):
+    """The texture pyramid of an image at one area, then its colour moments."""
+
+    def __init__(self, *, size: int = 256) -> None:
+        self.size = size
+
+    def measure(self, image: Array) -> Array:
+        size = _checked_size(self.size)
+        stretch = np.clip(len(image) / image.shape[1], 1 / _MOST_ASPECT, _MOST_ASPECT) ** 0.5
+        pixels = resize(image, (round(size * stretch), round(size / stretch)))
+        levels = texture_pyramid(pixels).reshape(LEVELS, -1)
+        roots = np.copysign(np.sqrt(np.abs(levels)), levels)
+        # Sums of neighbouring levels change less with the camera's distance than single levels.
+        sums = roots[:-1] + roots[1:]
+        return np.concatenate([sums, color_moments(pixels)], axis=None, dtype=np.float32)

@@ -1,48 +1,87 @@
-"""The texture pyramid."""
+"""The texture pyramid. ``reference/pyramid.py`` and docs/texture-pyramid.md define its values."""
+
+import itertools
 
 import numpy as np
 
+from fastlbp._kernels.pyramid_cells import LABELS, MOST_ROWS
+from fastlbp._kernels.pyramid_levels import BLUE, GREEN, GREEN_BLUE, REACH, RED, RED_GREEN
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.inputs import ImageLike, as_image, as_mask, mask_rows, require_finite
+from fastlbp.features.inputs import ImageLike, as_image, as_mask
+from fastlbp.features.pyramid_levels import Plan, cell_sums, levels_of
 
-_STEPS = (0, 0.03, -0.03)
-_RING = (1, 2), (0, 2), (0, 1), (0, 0), (1, 0), (2, 0), (2, 1), (2, 2)
-_CODES = np.arange(256, dtype=np.uint8)
-_TURNS = np.unpackbits((_CODES ^ (_CODES << 1 | _CODES >> 7))[:, None], axis=1).sum(axis=1)
-_RIU2 = np.where(_TURNS > 2, 9, np.unpackbits(_CODES[:, None], axis=1).sum(axis=1)).astype(int)
+LEVELS = 4
+
+# Each pattern's radius, its fixed threshold, and its threshold as a share of the mean edge.
+_TESTS = {
+    "sign": (1, 0, 0),
+    "up": (1, 0, 0.7),
+    "down": (1, 0, -0.7),
+    "faintup": (3, 0, 0.25),
+    "faintdown": (3, 0, -0.25),
+    "strongup": (3, 0, 1.8),
+    "strongdown": (3, 0, -1.8),
+    "fixedup": (3, 130, 0),
+    "fixeddown": (3, -130, 0),
+}
+_PATTERN_PLANES = {"r": RED, "g": GREEN, "b": BLUE, "rg": RED_GREEN}
+_PRODUCT_PLANES = {"r": RED, "g": GREEN, "rg": RED_GREEN, "gb": GREEN_BLUE}
+_SHAPES = "valley", "ridge", "edge", "spot"
+
+PLAN = Plan(
+    [(plane, *test) for plane in _PATTERN_PLANES.values() for test in _TESTS.values()],
+    list(_PRODUCT_PLANES.values()),
+    len(_SHAPES),
+)
 
 
 def _columns(_shape: tuple[int, ...]) -> list[str]:
-    return [f"pyramid_{number}" for number in range(360)]
+    patterns = itertools.product(_PATTERN_PLANES, _TESTS, map(str, range(LABELS)))
+    factors = map("_".join, itertools.product(_PRODUCT_PLANES, _SHAPES))
+    names = [*map("_".join, patterns)]
+    names += map("_x_".join, itertools.combinations_with_replacement(factors, 2))
+    return [f"pyramid{level}_{name}" for level in range(LEVELS) for name in names]
 
 
 @descriptor(transformer="TexturePyramid", columns=_columns)
 def texture_pyramid(image: ImageLike, *, mask: ImageLike | None = None) -> Array:
-    """Count local ternary patterns of log colour at several scales."""
-    pixels = as_image(image, 3, "texture_pyramid")
-    inside = np.ones(pixels.shape[:2], bool)
-    if mask is not None:
-        inside = mask_rows(as_mask(mask, pixels)) != 0
-    planes = np.where(inside, np.atleast_3d(pixels).transpose(2, 0, 1), 0).astype(np.float32)
-    require_finite(planes)
-    planes = np.log1p(np.abs(np.broadcast_to(planes, (3, *inside.shape))))
-    out = np.zeros((4, 3, len(_STEPS), 10))
-    for level in out:
-        rows, cols = np.subtract(inside.shape, 2)
-        if min(rows, cols) < 1:
+    """Describe texture and colour contrast at four scales, whatever the exposure.
+
+    Each level is half the size of the one before, and holds logarithms of colour. It gives 36
+    histograms of rotation-invariant patterns, at several thresholds, and 136 mean products of
+    local shapes: valleys, ridges, edges and spots.
+
+    Parameters
+    ----------
+    image : array of shape (H, W) or (H, W, 3), path or Pillow image
+        Grey counts as three equal channels. The first level needs 7 x 7 pixels and the last
+        72 x 72; a level with no room gives zeros.
+    mask : array of shape (H, W), optional
+        Not zero inside. A pixel of a level counts only if all the pixels behind it are inside.
+
+    Returns
+    -------
+    array of shape (1984,)
+        496 values a level: the histograms, each of which sums to 1, then the products, from -1
+        to 1. Classifiers do best on their signed square roots.
+
+    Examples
+    --------
+    >>> from skimage.data import brick
+    >>> features = fastlbp.texture_pyramid(brick())
+    >>> features.shape, round(float(features[:10].sum()), 9)
+    ((1984,), 1.0)
+    """
+    side = 2 * REACH + 1
+    pixels = as_image(image, side, "texture_pyramid")
+    region = None if mask is None else as_mask(mask, pixels)
+    out = np.zeros((LEVELS, PLAN.features))
+    for values, level in zip(out, levels_of(pixels, region), strict=False):
+        if min(level.rows, level.cols) < side:
             break
-        windows = [np.s_[..., r : r + rows, c : c + cols] for r, c in _RING]
-        valid = np.all([inside[at] for at in windows], axis=0) & inside[1:-1, 1:-1]
-        for number, step in enumerate(_STEPS):
-            limit = planes[:, 1:-1, 1:-1] + np.float32(step)
-            codes = sum((planes[at] >= limit).view(np.uint8) << b for b, at in enumerate(windows))
-            for channel, each in enumerate(codes):
-                counts = np.bincount(_RIU2, np.bincount(each[valid], minlength=256))
-                level[channel, number] = counts / max(counts.sum(), 1)
-        quarters = [
-            np.s_[..., r : rows + 1 + r : 2, c : cols + 1 + c : 2] for r, c in np.ndindex(2, 2)
-        ]
-        planes = sum(planes[at] for at in quarters) / 4
-        inside = np.all([inside[at] for at in quarters], axis=0)
+        sums = cell_sums(level, PLAN, MOST_ROWS, 1024).sum(axis=(0, 1), dtype=np.int64)
+        np.divide(sums, max(sums[:LABELS].sum(), 1) * PLAN.units, out=values)
+    if not out[0].any():
+        raise ValueError(f"the mask leaves no code: it needs a square of side {side} inside")
     return out.ravel()

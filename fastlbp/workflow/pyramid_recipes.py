@@ -4,31 +4,40 @@ from sklearn.pipeline import Pipeline
 
 from fastlbp.estimators.kernel_ridge import TunedRidge
 from fastlbp.estimators.photographs import image_pipeline
-from fastlbp.estimators.pyramid_features import FundusFeatures, TextureFeatures
+from fastlbp.estimators.pyramid_features import COLOR_FEATURES, FundusFeatures, TextureFeatures
 from fastlbp.estimators.scaling import Scaler
+from fastlbp.fundus.descriptor import DISC_FEATURES
 
 
-def fundus_recipe() -> Pipeline:
-    """Texture of the field of view, then ridge regression: for fundus photographs."""
-    return image_pipeline(
-        FundusFeatures(),
-        ("scale", Scaler(root=True)),
-        ("classifier", TunedRidge()),
-        uses_color=True,
-    )
-
-
-def texture_recipe(*, size: int = 192) -> Pipeline:
-    """The texture pyramid, then ridge regression: for materials and other textures.
+def fundus_recipe(*, size: int = 512) -> Pipeline:
+    """Texture by region and the disc's shape, then ridge regression: for fundus photographs.
 
     Parameters
     ----------
     size : int
-        The side of the square that each image is brought to.
+        The side of the square that the field of view is brought to: a multiple of 32, from 64
+        to 1024.
+    """
+    return image_pipeline(
+        FundusFeatures(size=size),
+        ("scale", Scaler()),
+        ("classifier", TunedRidge(extra=DISC_FEATURES)),
+        uses_color=True,
+    )
+
+
+def texture_recipe(*, size: int = 256) -> Pipeline:
+    """The texture pyramid and colour, then kernel ridge regression: for any other texture.
+
+    Parameters
+    ----------
+    size : int
+        Each image keeps its proportions and is brought to the area of a square of this side: a
+        multiple of 32, from 64 to 1024.
     """
     return image_pipeline(
         TextureFeatures(size=size),
-        ("scale", Scaler(root=True)),
-        ("classifier", TunedRidge()),
+        ("scale", Scaler()),
+        ("classifier", TunedRidge("rbf", extra=COLOR_FEATURES)),
         uses_color=True,
     )
