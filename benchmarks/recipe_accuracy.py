@@ -13,11 +13,13 @@ import dataclasses
 import time
 
 import numpy as np
+from PIL import Image
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, StratifiedShuffleSplit
 
 import fastlbp
 from benchmarks.data import data_path
 from fastlbp.cli.recipe_options import add_set_option, make_recipe
+from fastlbp.estimators.folds import deal_folds
 from fastlbp.workflow.recipes import RECIPES
 
 
@@ -59,6 +61,18 @@ def measure(model, task, seed=0):
     return fastlbp.evaluate(model, dataset, folds=folds)
 
 
+def flips(model, sides=(384, 768)):
+    """Return the share of held-out ODIR labels that change in copies of each other size."""
+    dataset = TASKS["odir-glaucoma"][0]()
+    paths, is_test = np.array(dataset.paths), deal_folds(dataset.labels, dataset.groups, 4, 0) == 0
+    labels = model.fit(paths[~is_test], dataset.labels[~is_test]).predict(paths[is_test])
+    shares = {}
+    for side in sides:
+        copies = (Image.open(path).resize((side, side), Image.LANCZOS) for path in paths[is_test])
+        shares[side] = round(float(np.mean(model.predict(copies) != labels)), 2)
+    return shares
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -66,8 +80,13 @@ def main():
     parser.add_argument("recipes", nargs="+", choices=list(RECIPES))
     parser.add_argument("--tasks", nargs="+", choices=list(TASKS), default=list(TASKS))
     parser.add_argument("--seed", type=int, default=0, help="of the folds; default: 0")
+    parser.add_argument("--resized", action="store_true", help=flips.__doc__)
     add_set_option(parser)
     args = parser.parse_args()
+    if args.resized:
+        for name in args.recipes:
+            print(name, flips(make_recipe(name, args.set)))
+        return
     print(f"{'recipe':<13}{'task':<18} images    AUC  accuracy  balanced  seconds")
     for name in args.recipes:
         for task in args.tasks:

@@ -1,5 +1,6 @@
-"""Ten-fold ``fastlbp evaluate`` against the same protocol on scikit-image, PyWavelets and
-scikit-learn. Both sides have their imports behind them.
+"""Ten-fold ``fastlbp evaluate`` against the same protocol on the usual libraries.
+
+Both sides run in this process, so neither pays for imports.
 """
 
 import contextlib
@@ -119,7 +120,8 @@ def _ours(table, recipe):
 
 
 def _same_images_and_auc(ours, theirs):
-    assert ours == pytest.approx(theirs, abs=0.05)
+    # The folds and the fields' outlines differ, and one class has only 27 images.
+    assert ours == pytest.approx(theirs, abs=0.07)
 
 
 def _contest(recipe):

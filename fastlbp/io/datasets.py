@@ -302,7 +302,7 @@ class _Finder:
     @functools.cached_property
     def _by_number(self) -> dict[str, list[str]]:
         """Spreadsheets drop the leading zeros of an id, and pandas may add a decimal."""
-        index = collections.defaultdict(list)
+        index: dict[str, list[str]] = collections.defaultdict(list)
         for key, paths in self._by_name.items():
             if key.isdecimal():
                 index[_name_key(key)] += paths

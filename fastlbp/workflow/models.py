@@ -1,7 +1,7 @@
 """Fitting any scikit-learn classifier or pipeline on images, and scoring them with it."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.estimators.photographs import ImageFeatures, rows_in_a_block
+from fastlbp.estimators.photographs import rows_in_a_block
 from fastlbp.features.batch import Failure, map_images
 from fastlbp.io.datasets import Dataset
 from fastlbp.workflow.splits import tie_together
@@ -83,9 +83,8 @@ def judge_files(model: Any, paths: Sequence[str], progress: bool) -> Iterator[Ve
     """Yield a verdict or a failure for each file, in constant memory."""
     steps = steps_of(model)
     front = steps[0][1]
-    if len(steps) < 2 or not (isinstance(front, ImageFeatures) or learns_nothing(front)):
-        describe = np.asarray
-    else:
+    describe: Callable[[Array], Array] = np.asarray
+    if len(steps) > 1 and learns_nothing(front):
         steps = steps[1:]
         describe = getattr(front, "row", lambda image: front.transform([image])[0])
     rows = map_images(describe, paths, on_error="yield", progress=progress)

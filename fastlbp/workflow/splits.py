@@ -110,4 +110,4 @@ def _digest(image: Any) -> Any:
             return hashlib.file_digest(file, "sha256").digest()
     pixels = as_array(image)
     # Equal rows of ready-made features need not be one image.
-    return pixels.ndim > 1 and (pixels.shape, hashlib.sha256(np.ascontiguousarray(pixels)).digest())
+    return pixels.ndim > 1 and (pixels.shape, hashlib.sha256(pixels.tobytes()).digest())

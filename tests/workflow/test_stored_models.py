@@ -1,0 +1,40 @@
+"""Files that earlier releases wrote must go on predicting as they did. Never write them anew.
+
+For a new recipe or format, add one: ``python -m tests.workflow.test_stored_models RECIPE``.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastlbp
+from fastlbp.workflow.model_files import VERSION
+from fastlbp.workflow.recipes import RECIPES
+from tests.workflow.eyes import eyes, scores, small_recipe
+
+FOLDER = Path(__file__).parent / "stored"
+IMAGES = sorted(FOLDER.glob("*.png"))
+
+
+def stored_file(name):
+    return FOLDER / f"v{VERSION}-{name}.npz"
+
+
+@pytest.mark.parametrize(
+    "file", sorted({*FOLDER.glob("*.npz"), *map(stored_file, RECIPES)}), ids=lambda file: file.stem
+)
+def test_a_stored_model_predicts_as_it_did(file):
+    model, expected = fastlbp.load_model(file), json.loads(file.with_suffix(".json").read_text())
+    assert model.predict(IMAGES).tolist() == expected["labels"]
+    np.testing.assert_allclose(scores(model, IMAGES), expected["scores"], rtol=1e-3, atol=1e-5)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        model = small_recipe(name).fit(*eyes(10))
+        fastlbp.save_model(model, stored_file(name))
+        known = {"labels": model.predict(IMAGES).tolist(), "scores": scores(model, IMAGES).tolist()}
+        stored_file(name).with_suffix(".json").write_text(json.dumps(known) + "\n")
