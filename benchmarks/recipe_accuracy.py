@@ -92,7 +92,7 @@ def main():
         for task in args.tasks:
             start = time.perf_counter()
             result = measure(make_recipe(name, args.set), task, args.seed)
-            images = len({each.path for each in result.predictions})
+            images = len(result.images)
             print(
                 f"{name:<13}{task:<18}{images:7}{result.auc:7.3f}{result.accuracy:10.3f}"
                 f"{result.balanced_accuracy:10.3f}{time.perf_counter() - start:9.1f}",

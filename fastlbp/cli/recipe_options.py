@@ -56,7 +56,7 @@ def add_set_option(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="OPTION=VALUE",
-        help="an option of the recipe, such as size=384, kernel=rbf or features=lbp,hog",
+        help="an option of the recipe, such as size=384, kernel=linear or features=lbp,hog",
     )
 
 

@@ -152,14 +152,16 @@ def _label_tables(
 
 
 def is_label_table(path: PathLike) -> bool:
-    """Whether a file gives labels to images that exist, and is not our own predictions."""
+    """Whether a file gives labels to patients or to images that exist, and is not predictions."""
     table = Path(path)
     try:
-        header, entries = read_label_table(table, Columns(group=False), None, None)
-    except (ValueError, OSError):
-        return False
+        header, entries = read_label_table(table, Columns(), None, None)
+    except (ValueError, OSError) as error:  # One that needs an option to be read counts.
+        return not isinstance(error, OtherTableError | OSError)
     if _holds_predictions(header):
         return False
+    if entries and entries[0].group is not None:
+        return True
     finder = _Finder(table.parent)
     for entry in entries[:100]:
         with contextlib.suppress(ValueError, OSError):

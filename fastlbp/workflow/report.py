@@ -24,7 +24,7 @@ from fastlbp.io.folders import PathLike
 from fastlbp.workflow.figures import TITLES, Figures, Outcomes, comparable_rows
 
 if TYPE_CHECKING:
-    from fastlbp.workflow.evaluation import Evaluation, Prediction
+    from fastlbp.workflow.results import Evaluation, Prediction
 
 MAX_THUMBNAILS = 200
 

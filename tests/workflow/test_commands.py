@@ -128,6 +128,16 @@ def test_no_command_overwrites_its_input(command, paths, capsys):
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
 
 
+@pytest.mark.parametrize(
+    "table",
+    [b"id,label\neye00,normal", b"id,label\neye00,s\xe9v\xe8re", b"id,label,patient\nx,a,1"],
+)
+def test_predict_spares_any_table_of_true_labels(table, paths):
+    Path("labels.csv").write_bytes(table)
+    assert main(["predict", "model.npz", "photos", "-o", "labels.csv"]) == 2
+    assert Path("labels.csv").read_bytes() == table
+
+
 def test_predict_may_replace_its_own_table(paths):
     for _ in range(2):
         assert main(["predict", "model.npz", "photos", "-o", "photos/new.csv"]) == 0
