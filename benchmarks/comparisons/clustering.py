@@ -318,7 +318,7 @@ COMPARISONS = [
         "scikit-learn",
         (8, _blobs(1000, 8, 64)),
         (64, ("LBP cells", 20_000, 59, "float64")),
-        (1024, ("pixels", 10_000, 3, "float32")),
+        (1024, _blobs(10_000, 3, 32)),
         (2, _blobs(2_000_000, 1, 32)),
     ),
     *_grid(

@@ -13,6 +13,7 @@ from fastlbp._kernels.distances import keep_nearer
 from fastlbp._kernels.fuzzy import to_shares
 from fastlbp._kernels.tiles import (
     filled,
+    fold,
     register_lanes,
     tile_lanes,
     tile_row,
@@ -23,37 +24,19 @@ from fastlbp._kernels.tiles import (
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (
-    call_llvm,
     convert,
     load,
     multiply_add,
-    primitive,
     splat,
     store,
     total,
     where,
 )
-from fastlbp._runtime.vector import lane_numbers
 
 MOST_FEATURES, MOST_CENTERS = 4, 32
 # A row of distances for each centre, then a register for each of its sums.
 PIXEL_ROWS = MOST_CENTERS * (MOST_FEATURES + 2)
 _TILES_A_RUN = 32
-
-
-@primitive
-def _fold(_: Any, start: Any, a: Any, b: Any) -> Any:
-    """Add ``a * b`` to the narrower ``start``, one part after another."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        result = values[0]
-        for first in range(0, a.lanes, start.lanes):
-            lanes = lane_numbers(range(first, first + start.lanes))
-            parts = (builder.shuffle_vector(each, each, lanes) for each in values[1:])
-            result = call_llvm(builder, "llvm.fmuladd.{}", result.type, *parts, result)
-        return result
-
-    return start(start, a, b), emit
 
 
 @inline
@@ -65,7 +48,7 @@ def _slot(rows: Array, center: int, j: int) -> int:
 @inline
 def _add(rows: Array, center: int, j: int, share: Any, values: Any) -> None:
     slot = _slot(rows, center, j)
-    store(rows, slot, _fold(load(rows, slot, register_lanes(rows)), share, values))
+    store(rows, slot, fold(load(rows, slot, register_lanes(rows)), share, values))
 
 
 @inline

@@ -75,13 +75,15 @@ def prefetch_picked(samples: Array, picks: Array) -> None:
 
 
 @primitive
-def _turn_square(_: Any, samples: Any, which: Any, first: Any, j: Any, tile: Any) -> Any:
+def _turn_square(
+    _: Any, samples: Any, which: Any, first: Any, j: Any, tile: Any, width: Any
+) -> Any:
     """Transpose a register's width of samples and features, by swapping ever larger corners.
 
     It fills lanes from ``first`` on and rows from ``j`` on. ``which`` is the sample in lane 0, or
-    an array with the sample of each lane.
+    an array with the sample of each lane. ``width`` is the tile's, as a constant where it is one.
     """
-    side, lanes = (size * 8 // tile.dtype.bitwidth for size in (REGISTER_BYTES, TILE_BYTES))
+    side = REGISTER_BYTES * 8 // tile.dtype.bitwidth
     is_list = isinstance(which, types.Array)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -110,9 +112,10 @@ def _turn_square(_: Any, samples: Any, which: Any, first: Any, j: Any, tile: Any
                 rows[i + half] = builder.shuffle_vector(*pair, lane_numbers(j + half for j in low))
         for i in range(side):
             row = builder.add(values[3], constant(i))
-            builder.store(rows[i], register(target, row, constant(lanes), values[2]), align=1)
+            builder.store(rows[i], register(target, row, values[5], values[2]), align=1)
 
-    return types.none(samples, which if is_list else types.intp, types.intp, types.intp, tile), emit
+    lane_source = which if is_list else types.intp
+    return types.none(samples, lane_source, types.intp, types.intp, tile, types.intp), emit
 
 
 _two_registers, _three_registers, _four_registers = (
@@ -162,7 +165,7 @@ def turn(samples: Array, first: int, tile: Array) -> None:
     else:
         for i in range(0, lanes, side):
             for j in range(0, features, side):
-                _turn_square(samples, first, i, j, tile)
+                _turn_square(samples, first, i, j, tile, lanes)
 
 
 @stage
@@ -180,7 +183,7 @@ def turn_picked(samples: Array, picks: Array, tile: Array) -> None:
     else:
         for i in range(0, lanes, side):
             for j in range(0, features, side):
-                _turn_square(samples, picks, i, j, tile)
+                _turn_square(samples, picks, i, j, tile, lanes)
 
 
 @inline
@@ -205,18 +208,40 @@ def tile_weights(weights: Array, first: int, n: int) -> Any:
     return where(iota(np.int32, lanes) < n - first, filled(weights, 1), 0)
 
 
+@primitive
+def fold(_: Any, start: Any, a: Any, b: Any) -> Any:
+    """Add ``a * b`` to the narrower ``start``, one part after another."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        result = values[0]
+        for first in range(0, a.lanes, start.lanes):
+            lanes = lane_numbers(range(first, first + start.lanes))
+            parts = (builder.shuffle_vector(each, each, lanes) for each in values[1:])
+            result = call_llvm(builder, "llvm.fmuladd.{}", result.type, *parts, result)
+        return result
+
+    return start(start, a, b), emit
+
+
 @inline
 def add_tile(tile: Array, features: int, weight: Any, sums: Array) -> None:
     """Add the weighted samples to the start of float64 ``sums``, and the weights to its end."""
+    zero = splat(tile.dtype.type(0), register_lanes(tile))
     for j in range(features):
-        sums[j] += total(weight * tile_row(tile, j))
+        sums[j] += total(fold(zero, weight, tile_row(tile, j)))
     sums[-1] += total(weight)
 
 
 @stage
 def turn_back(rows: Array, first: int, out: Array) -> None:
     """Copy rows of lanes to the columns of ``out``, from sample ``first`` on."""
-    for i in range(min(tile_lanes(rows), len(out) - first)):
+    lanes, side, count = tile_lanes(rows), register_lanes(rows), out.shape[1]
+    if count >= side and first + lanes <= len(out):
+        for i in range(0, lanes, side):
+            for c in range(0, count, side):
+                _turn_square(rows, 0, min(c, count - side), i, out[first:], count)
+        return
+    for i in range(min(lanes, len(out) - first)):
         sample = out[first + i]
-        for c in range(sample.size):
+        for c in range(count):
             sample[c] = rows[c, i]

@@ -132,7 +132,10 @@ def piece_size(samples: Array, centers: int, most_pieces: int = _MOST_PIECES) ->
     It follows from the sizes alone, so that sums do not depend on the number of threads.
     """
     work = len(samples) * (samples.shape[1] + 4) * (centers + 12) * samples.itemsize // 4
-    pieces = max(1, min(work // _LEAST_WORK, most_pieces, _MOST_PIECES), 2 * work // _MOST_WORK)
+    # Each piece costs some Python, so with more work they grow in size as well as in number.
+    shares = work // _LEAST_WORK
+    wanted = min(shares, math.isqrt(4 * shares), most_pieces, _MOST_PIECES)
+    pieces = max(1, wanted, 2 * work // _MOST_WORK)
     step = -(-len(samples) // (1 << pieces.bit_length() - 1))
     return step + -step % lanes(samples)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.fuzzy import EPSILON, stored_step
+from fastlbp._kernels.fuzzy_stored import EPSILON, stored_step
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp.clustering.kmeans import unchecked_distances
 from fastlbp.clustering.partition import NO_SUMS, sum_clusters
@@ -136,8 +136,7 @@ class _Run:
         ready = for_kernels(centers)
 
         def piece(start: int, stop: int, sums: Array) -> tuple[float, float]:
-            tile, rows = tile_space(samples, 2 * count)
-            space = tile, rows[count:], rows[:count], sums if moves else NO_SUMS
+            space = *tile_space(samples, count), sums if moves else NO_SUMS
             return stored_step(samples, start, stop, ready, given, self.m, self.stored, *space)
 
         results, sums = sum_clusters(piece, samples, count)

@@ -22,7 +22,7 @@ from fastlbp.features.inputs import ImageLike
 from fastlbp.features.lbp import lbp_histogram
 
 _SAMPLES_A_WORD = 256
-_KEPT_BYTES = 2**27
+_KEPT_BYTES = 2**24
 
 
 def local_descriptors(
