@@ -13,7 +13,6 @@ from fastlbp.fundus.disc_rim import Rim, trace_rim
 from fastlbp.fundus.field import Square, to_rgb_square
 
 _CANDIDATES = 3
-_RIVAL = 0.25  # of the best score: a place that scores less is not traced
 _SIDEWAYS = 0.2  # the weight of scores for a photograph that lies on its side
 
 
@@ -69,11 +68,11 @@ def find_rim(image: Array, mask: Array) -> Rim:
     planes = thumbnail(image, mask)
     sideways = disc_scores(*(plane.T.copy() for plane in planes)).T
     scores = np.maximum(disc_scores(*planes), _SIDEWAYS * sideways)
-    scale, least = disc_rim.SIDE // disc_position.SIDE, _RIVAL * scores.max()
-    rims = []
+    scale = disc_rim.SIDE // disc_position.SIDE
+    rims: list[tuple[float, Rim]] = []
     for _ in range(_CANDIDATES):
         row, col = divmod(int(scores.argmax()), disc_position.SIDE)
-        if scores[row, col] < least:
+        if any(merit >= scores[row, col] for merit, _ in rims):  # Clarity is at most 1.
             break
         rim = trace_rim(image, mask, row * scale + scale // 2, col * scale + scale // 2)
         rims.append((scores[row, col] * rim.clarity, rim))

@@ -9,13 +9,12 @@ import numpy as np
 from fastlbp._runtime.arrays import Array
 from fastlbp.features.resize import resize
 from fastlbp.fundus.planes import (
-    RED_GREEN,
     closing,
-    color_planes,
     dilate,
     erode,
     mean,
     opening,
+    red_and_green,
     shrink_field,
     weighted_mean,
 )
@@ -36,7 +35,7 @@ def locate_disc(image: Array, mask: Array) -> tuple[float, float]:
 def thumbnail(image: Array, mask: Array) -> tuple[Array, Array, Array]:
     """Return the red, the green and the field of a standardized image, ``SIDE`` pixels wide."""
     inside = shrink_field(mask, SIDE)
-    red, green = color_planes(resize(image, (SIDE, SIDE)), inside, RED_GREEN)
+    red, green = red_and_green(resize(image, (SIDE, SIDE)), inside)
     return red, green, inside
 
 

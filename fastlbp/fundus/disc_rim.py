@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.fundus.planes import RED_GREEN, closing, color_planes, erode, mean, weighted_mean
+from fastlbp.fundus.planes import closing, erode, mean, red_and_green, weighted_mean
 
 SIDE = 512  # All lengths here are pixels of a field this wide.
 ANGLES = np.arange(64) * (2 * np.pi / 64)
@@ -51,8 +51,8 @@ def trace_rim(image: Array, mask: Array, row: int, col: int) -> Rim:
     slopes = _slopes(_crop(image, row, col), _crop(mask, row, col))
     places, prior = _ovals()
     falls = _fall(slopes, places, slice(None, None, 2)).mean(axis=-1) * prior
-    down, right, size = np.unravel_index(falls.argmax(), falls.shape)
-    down, right = _SHIFTS[down], _SHIFTS[right]
+    *shifts, size = np.unravel_index(falls.argmax(), falls.shape)
+    down, right = (int(_SHIFTS[each]) for each in shifts)
     radii = _bend(slopes, (_HALF + down) * _WIDTH + _HALF + right, _RADII[size] * _OVAL)
     return Rim(row + down, col + right, radii, float(falls.max()))
 
@@ -68,7 +68,7 @@ def _crop(array: Array, row: int, col: int) -> Array:
 def _slopes(image: Array, mask: Array) -> Array:
     """Return (2, pixels) gradients without the vessels, scaled so that cubes saturate at 1."""
     inside = erode(mask, 5)
-    red, green = color_planes(image, inside, RED_GREEN)
+    red, green = red_and_green(image, inside)
     red, green = (mean(weighted_mean(closing(each, 13), inside, 3), 3) for each in (red, green))
     slopes = np.array(np.gradient(0.6 * np.log(red + 0.3) + 0.4 * np.log(green + 0.3)))
     slopes *= erode(inside, 5)

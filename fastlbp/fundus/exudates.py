@@ -17,6 +17,7 @@ from fastlbp.fundus.relief import CELLS, SIDE, Relief, cell_peaks, flatten, spre
 
 METHODS = {"fcm": fuzzy_cmeans, "kmeans": lloyd}
 
+_MOST_SAMPLES = 20_000
 _TALLEST = 2  # outlines: a few bright pixels must not draw a cluster to themselves
 
 
@@ -56,7 +57,8 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     if not sites.any():
         return np.zeros(square.source_shape, bool)
     places, heights = _heights(relief, sites)
-    centers = cluster(heights[:, None], [[0], [_TALLEST]]).centers
+    sample = heights[:: len(heights) // _MOST_SAMPLES | 1, None]
+    centers = cluster(sample, [[0], [_TALLEST]], tol=1e-3).centers
     # With one feature, a pixel's cluster changes halfway between the centres.
     margins = np.zeros((SIDE, SIDE), np.uint8)
     margins.put(places, np.clip(128 + 100 * (heights - centers.mean()), 0, 255))

@@ -9,20 +9,20 @@ from fastlbp._kernels.windows import MAXIMUM, MEAN, MINIMUM, RUN, slide
 from fastlbp._runtime.arrays import Array, plain
 from fastlbp.features.resize import resize
 
-RED_GREEN, GREEN_BLUE = slice(0, 2), slice(1, 3)
 
-
-def color_planes(image: Array, inside: Array, bands: slice) -> Array:
-    """Return some bands as (bands, H, W), zero outside the field and with a mean of 1 inside.
-
-    After that neither exposure nor dtype matters. A grey image has three equal bands.
-    """
-    chosen = np.broadcast_to(np.atleast_3d(image), (*inside.shape, 3)).transpose(2, 0, 1)[bands]
+def float_planes(image: Array, bands: slice) -> Array:
+    """Return some bands as (bands, H, W), none negative. A grey image has three equal bands."""
+    chosen = np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3)).transpose(2, 0, 1)[bands]
     if image.dtype.kind == "f":
         chosen = np.ascontiguousarray(chosen)
         chosen = chosen / (np.abs(chosen).max() or 1)
         chosen -= min(chosen.min(), 0)
-    planes = chosen.astype(np.float32, order="C")
+    return chosen.astype(np.float32, order="C")
+
+
+def red_and_green(image: Array, inside: Array) -> Array:
+    """Return planes that are 0 outside the field and 1 on average inside, whatever the exposure."""
+    planes = float_planes(image, slice(0, 2))
     planes *= inside
     if total := planes.sum(dtype=np.float64):
         planes *= np.float32(len(planes) * np.count_nonzero(inside) / total)

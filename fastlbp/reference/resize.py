@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 def resize(image: NDArray[Any], shape: tuple[int, int]) -> NDArray[Any]:
     """Blend rows, then columns, in float32 (float64 for float64), and round integers half up."""
-    values = image.astype(np.float64 if image.dtype == np.float64 else np.float32)
+    values: NDArray[Any] = image.astype(np.float64 if image.dtype == np.float64 else np.float32)
     values = _blend_rows(_blend_rows(values, shape[0]).swapaxes(0, 1), shape[1]).swapaxes(0, 1)
     return (values if image.dtype.kind == "f" else np.floor(values + 0.5)).astype(image.dtype)
 
