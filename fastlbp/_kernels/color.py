@@ -51,19 +51,23 @@ def _first_inside(inside: Array | None, size: int) -> int:
 
 
 @inline
+def _count(flags: Any) -> int:
+    return popcount(bitmask(flags != 0))
+
+
+@inline
 def _flags(inside: Array | None, i: int, bands: int, like: Any) -> Any:
-    """Say which values of the three vectors from ``i`` on are inside, and how many."""
+    """Return the mask's bytes for the three vectors from ``i`` on, and how many are not zero."""
     lanes = lanes_of(like)
     if inside is None:
-        every = splat(np.uint8(1), lanes) != 0
+        every = splat(np.uint8(1), lanes)
         return every, every, every, 3 * lanes
     if bands == 1:
-        a, b = load(inside, i, lanes) != 0, load(inside, i + lanes, lanes) != 0
-        c = load(inside, i + 2 * lanes, lanes) != 0
-        return a, b, c, popcount(bitmask(a)) + popcount(bitmask(b)) + popcount(bitmask(c))
+        a, b = load(inside, i, lanes), load(inside, i + lanes, lanes)
+        c = load(inside, i + 2 * lanes, lanes)
+        return a, b, c, _count(a) + _count(b) + _count(c)
     x = load(inside, np.uint64(i) // np.uint64(3), lanes)
-    a, b, c = _first_third(x, x) != 0, _second_third(x, x) != 0, _last_third(x, x) != 0
-    return a, b, c, 3 * popcount(bitmask(x != 0))
+    return _first_third(x, x), _second_third(x, x), _last_third(x, x), 3 * _count(x)
 
 
 @inline
@@ -110,7 +114,7 @@ def _finish(
 
 @inline
 def _add_floats(sums: Any, values: Array, i: int, flags: Any, base: Any) -> Any:
-    step = where(flags, convert(load(values, i, _FLOATS), np.float64) - base, 0)
+    step = where(flags != 0, convert(load(values, i, _FLOATS), np.float64) - base, 0)
     return sums[0] + step, multiply_add(step, step, sums[1])
 
 
@@ -151,7 +155,7 @@ def _add_pairs(sums: Any, pairs: Any) -> Any:
 @inline
 def _add_bytes(sums: Any, values: Array, i: int, flags: Any) -> Any:
     """Bytes are never widened: two share a 16-bit lane, and two of their squares a 32-bit one."""
-    pairs = reinterpret(where(flags, load(values, i), 0), np.uint16)
+    pairs = reinterpret(where(flags != 0, load(values, i), 0), np.uint16)
     even, odd = pairs & 255, pairs >> 8
     return (
         _add_pairs(sums[0], pairs),

@@ -11,7 +11,6 @@ from fastlbp._runtime.simd import (
     absolute,
     bitmask,
     convert,
-    iota,
     lane,
     load,
     maximum,
@@ -46,7 +45,7 @@ def _keep(pixels: Any, planes: Array, at: int, wild: Any) -> Any:
     values = convert(pixels, planes)
     store(planes, at, values)
     if isinstance(lane(pixels, 0), (np.float32, np.float64)):
-        return wild | ~(absolute(values) <= LARGEST_PIXEL)
+        return wild | bitmask(~(absolute(values) <= LARGEST_PIXEL))
     return wild
 
 
@@ -57,7 +56,7 @@ def load_row(pixels: Array, first: int, is_bgr: bool, planes: Array, at: int, pi
     Each plane is mirrored by a pixel, which makes the gradients across the border zero.
     """
     _, _, width, bands = pixels.shape
-    wild = iota(np.int32, LANES) < 0
+    wild = np.uint64(0)
     start, step = (at + (bands - 1) * pitch, -pitch) if is_bgr else (at, pitch)
     if width >= LANES and bands == 1:
         for i in range(0, width, LANES):
@@ -81,7 +80,7 @@ def load_row(pixels: Array, first: int, is_bgr: bool, planes: Array, at: int, pi
         plane = start + band * step
         planes[plane - 1] = _item(pixels, first + min(1, width - 1) * bands + band)
         planes[plane + width] = _item(pixels, first + max(width - 2, 0) * bands + band)
-    return bitmask(wild) != 0
+    return bool(wild)
 
 
 @inline
@@ -93,18 +92,18 @@ def _gradient(planes: Array, ring: Ring, x: int) -> Any:
 
 @inline
 def _longer(best: Any, rival: Any, trusted: float) -> Any:
-    """Return the longer gradient by its square, and where ``hypot`` might say otherwise."""
+    """Return the longer gradient by its square, and bits where ``hypot`` might differ."""
     a, b, c, d = best[0] * best[0], best[1] * best[1], rival[0] * rival[0], rival[1] * rival[1]
     square, gain = a + b, (c + d) - (a + b)
     rounding = 6e-7 if isinstance(lane(a, 0), np.float32) else 2e-15
     close = (absolute(gain) <= square * rounding) & (square >= trusted)
     longer = where(gain > 0, rival[0], best[0]), where(gain > 0, rival[1], best[1])
     if trusted and not bitmask(close):  # Floats tie too often for a branch.
-        return longer, close
+        return longer, np.uint64(0)
     # Equal sides give equal lengths, and along an axis both ways are exact.
     short, other_short = minimum(a, b), minimum(c, d)
     differ = (short != other_short) | ((maximum(a, b) != maximum(c, d)) & (short > 0))
-    return longer, close & differ
+    return longer, bitmask(close & differ)
 
 
 @stage
@@ -146,14 +145,14 @@ def row_gradients(
         return
     any_tie = np.uint64(0)
     for x in range(0, width, LANES):
-        best, unsettled = _gradient(planes, ring, x), iota(np.int32, LANES) < 0
+        best, unsettled = _gradient(planes, ring, x), np.uint64(0)
         for band in range(1, bands):
             best, more = _longer(best, _gradient(planes, ring, band * pitch + x), trusted)
             unsettled |= more
         store(downs, at + x, best[0])
         store(rights, at + x, best[1])
-        ties[np.uint64(x)] = bitmask(unsettled)
-        any_tie |= bitmask(unsettled)
+        ties[np.uint64(x)] = unsettled
+        any_tie |= unsettled
     for x in range(0, width if any_tie else 0, LANES):
         bits = np.uint64(ties[x])
         while bits:

@@ -98,10 +98,10 @@ def _fold_columns(columns: Array, cols: int, cell_width: int, cells: Array) -> N
 @inline
 def _column_sums(downs: Array, rights: Array, i: int, size: int, span: int) -> Any:
     zero = splat(np.float32(0), LANES)
-    sums, doubts = (zero, zero, zero, zero, zero, zero, zero, zero, zero), zero < 0
+    sums, doubts = (zero, zero, zero, zero, zero, zero, zero, zero, zero), np.uint64(0)
     while i < size:
         sums, doubt = _vote(sums, load(downs, i, LANES), load(rights, i, LANES))
-        doubts |= doubt
+        doubts |= bitmask(doubt)
         i += span
     return sums, doubts
 
@@ -120,7 +120,7 @@ def add_nine_bins(
             sums, _ = _column_sums(downs, rights, x, size, span)
         else:
             sums, doubts = _column_sums(downs, rights, x, size, span)
-            if bitmask(doubts):
+            if doubts:
                 cells[: cols * BINS] = 0
                 return False
         if cell_width == 8:
