@@ -31,6 +31,18 @@ def _brvo_on_one_camera():
     return dataclasses.replace(dataset, paths=[dataset.paths[at] for at in kept], labels=labels)
 
 
+def _glaucoma_in_left_eyes():
+    """ODIR's normal eyes are all left ones, so elsewhere the side alone tells something."""
+    dataset = _load("odir", "glaucoma", "normal")()
+    kept = np.flatnonzero([path.endswith("_left.jpg") for path in dataset.paths])
+    paths, labels, groups = (
+        [dataset.paths[at] for at in kept],
+        dataset.labels[kept],
+        dataset.groups[kept],
+    )
+    return dataclasses.replace(dataset, paths=paths, labels=labels, groups=groups)
+
+
 def _load(name, *classes):
     return lambda: fastlbp.load_dataset(data_path(name), classes=classes or None)
 
@@ -42,6 +54,7 @@ TASKS = {
     "jsiec-tessellated": (_load("jsiec", "tessellated-fundus", "normal"), "tessellated-fundus"),
     "odir-brvo": (_load("odir", "brvo", "normal"), "brvo"),
     "odir-glaucoma": (_load("odir", "glaucoma", "normal"), "glaucoma"),
+    "odir-glaucoma-left": (_glaucoma_in_left_eyes, "glaucoma"),
     "jsiec-39": (_load("jsiec"), None),
     "kth-tips": (_load("kth-tips"), None),
 }
@@ -87,14 +100,14 @@ def main():
         for name in args.recipes:
             print(name, flips(make_recipe(name, args.set)))
         return
-    print(f"{'recipe':<13}{'task':<18} images    AUC  accuracy  balanced  seconds")
+    print(f"{'recipe':<13}{'task':<19} images    AUC  accuracy  balanced  seconds")
     for name in args.recipes:
         for task in args.tasks:
             start = time.perf_counter()
             result = measure(make_recipe(name, args.set), task, args.seed)
             images = len(result.images)
             print(
-                f"{name:<13}{task:<18}{images:7}{result.auc:7.3f}{result.accuracy:10.3f}"
+                f"{name:<13}{task:<19}{images:7}{result.auc:7.3f}{result.accuracy:10.3f}"
                 f"{result.balanced_accuracy:10.3f}{time.perf_counter() - start:9.1f}",
                 flush=True,
             )
