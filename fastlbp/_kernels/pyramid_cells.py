@@ -2,7 +2,7 @@
 
 Work goes down strips of 64 columns and at most 32 rows, which stay in the first cache. Nothing is
 scattered into a histogram: each label is counted by comparing whole vectors with it, and a column's
-sums fit the narrow lanes that its values have.
+sums fit the narrow lanes that its values have. Of the rows, every ``skip``-th is visited.
 """
 
 from typing import Any
@@ -14,6 +14,7 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
 from fastlbp._runtime.simd import (
     absolute,
+    bitmask,
     convert,
     evens,
     load,
@@ -29,7 +30,8 @@ from fastlbp._runtime.simd import (
 )
 
 MOST_ROWS = 32
-GROUP = 4  # columns, summed in vectors; a cell is whole groups
+GROUPS = 16  # of 4 columns in a strip: one int32 vector holds a feature's sums
+THRESHOLDS = 3  # of one test, which share its loads
 LABELS = 10
 SHAPES = 6
 EDGE = 2  # its place among the shapes
@@ -81,14 +83,15 @@ def _grown(sums: Any, values: Any, counts: Any) -> Any:
 
 @kernel
 def sum_shapes(
-    planes: Array, depth: Array, channels: Array, start: int, stop: int, cols: int, out: Array
-) -> None:
+    planes: Array, depth: Array, channels: Array, start: int, stop: int, skip: int, cols: int,
+    out: Array,
+) -> None:  # fmt: skip
     """Add the absolute shapes of the pixels that count to (planes, SHAPES) ``out``."""
     for channel in channels:
         for top in range(start, stop, MOST_ROWS):
             for col in range(0, cols, _HALF):
                 a = b = c = d = e = f = splat(np.int32(0), _HALF)
-                for row in range(top, min(top + MOST_ROWS, stop)):
+                for row in range(top, min(top + MOST_ROWS, stop), skip):
                     counts = _counts(depth, row, col)
                     shapes = _shapes(planes, _origin(planes, channel, row, col))
                     a, b = _grown(a, shapes[0], counts), _grown(b, shapes[1], counts)
@@ -103,33 +106,52 @@ def _sum_bytes(counts: Any) -> Any:
     return (reinterpret(counts, np.int32) * 0x01010101 >> 24) & 255
 
 
+@inline
+def _with_bit(codes: Any, rise: Any, thresholds: Any, bit: int) -> tuple[Any, Any, Any]:
+    return (
+        where(rise >= thresholds[0], codes[0] + bit, codes[0]),
+        where(rise >= thresholds[1], codes[1] + bit, codes[1]),
+        where(rise >= thresholds[2], codes[2] + bit, codes[2]),
+    )
+
+
+@inline
+def _label(code: Any) -> Any:
+    return where(popcount(code ^ (code << 1 | code >> 7)) > 2, LABELS - 1, popcount(code))
+
+
 @stage
 def _patterns(
-    planes: Array, depth: Array, test: Array, top: int, rows: int, col: int, labels: Array,
-    sums: Array, first: int,
+    planes: Array, depth: Array, test: Array, rows: range, col: int, labels: Array, sums: Array,
+    first: int,
 ) -> None:  # fmt: skip
-    """Count a strip's labels for one (plane, radius, threshold)."""
-    channel, radius, threshold = test[0], test[1], test[2]
-    pitch, slant = planes.shape[2], (2 * radius + 1) // 3
+    """Count a strip's labels for one test: a plane, a radius and three thresholds."""
+    channel, radius, thresholds = test[0], test[1], (test[2], test[3], test[4])
+    pitch, slant, size = planes.shape[2], (2 * radius + 1) // 3, len(rows) * LANES
     ring = radius, slant - slant * pitch, -radius * pitch, -slant - slant * pitch
-    for row in range(rows):
-        at = _origin(planes, channel, top + row, col)
-        limit = load(planes, at, LANES) + threshold
-        code = splat(np.uint8(0))
+    for number, row in enumerate(rows):
+        at = _origin(planes, channel, row, col)
+        center, zero = load(planes, at, LANES), splat(np.uint8(0))
+        codes = zero, zero, zero
         for bit in range(4):
-            code = where(load(planes, at + ring[bit], LANES) >= limit, code + (1 << bit), code)
-            code = where(load(planes, at - ring[bit], LANES) >= limit, code + (16 << bit), code)
-        label = where(popcount(code ^ (code << 1 | code >> 7)) > 2, LABELS - 1, popcount(code))
-        counts = load(depth, (MARGIN + top + row, col)) > REACH
-        store(labels, row * LANES, where(counts, label, LABELS))
-    for wanted in range(0, LABELS, 2):
-        even = odd = splat(np.uint8(0))
-        for row in range(rows):
-            label = load(labels, row * LANES)
-            even = where(label == wanted, even + 1, even)
-            odd = where(label == wanted + 1, odd + 1, odd)
-        store(sums, (first + wanted, col // GROUP), _sum_bytes(even))
-        store(sums, (first + wanted + 1, col // GROUP), _sum_bytes(odd))
+            ahead, behind = load(planes, at + ring[bit], LANES), load(planes, at - ring[bit], LANES)
+            codes = _with_bit(codes, ahead - center, thresholds, 1 << bit)
+            codes = _with_bit(codes, behind - center, thresholds, 16 << bit)
+        spoiled = where(load(depth, (MARGIN + row, col)) > REACH, zero, 255)
+        store(labels, number * LANES, _label(codes[0]) | spoiled)
+        store(labels, number * LANES + size, _label(codes[1]) | spoiled)
+        store(labels, number * LANES + 2 * size, _label(codes[2]) | spoiled)
+    for start in range(0, THRESHOLDS * size, size):
+        for wanted in range(0, LABELS, 5):
+            a = b = c = d = e = splat(np.uint8(0))
+            for i in range(start, start + size, LANES):
+                label = load(labels, i) - wanted
+                a, b = where(label == 0, a + 1, a), where(label == 1, b + 1, b)
+                c, d = where(label == 2, c + 1, c), where(label == 3, d + 1, d)
+                e = where(label == 4, e + 1, e)
+            for counts in a, b, c, d, e:
+                store(sums, first * GROUPS, _sum_bytes(counts))
+                first += 1
 
 
 @inline
@@ -140,56 +162,80 @@ def _sum_pairs(values: Any) -> Any:
 
 @stage
 def _products(
-    planes: Array, depth: Array, channels: Array, gains: Array, top: int, rows: int, col: int,
+    planes: Array, depth: Array, channels: Array, gains: Array, rows: range, col: int,
     scaled: Array, sums: Array, first: int,
 ) -> None:  # fmt: skip
     """Sum, over a strip, the product of every pair of scaled shapes."""
-    size, shapes = rows * LANES, gains.shape[1]
+    size, shapes = len(rows) * LANES, gains.shape[1]
     for number, channel in enumerate(channels):
-        for i in range(0, size, _HALF):
-            row, left = top + i // LANES, col + i % LANES
-            counts = _counts(depth, row, left)
-            values = _shapes(planes, _origin(planes, channel, row, left))
-            for shape in range(shapes):
-                real = convert(values[shape], np.float32) * gains[channel, shape]
-                whole = convert(_wide(maximum(minimum(real, LIMIT), -LIMIT)), np.int16)
-                store(scaled, (number * shapes + shape) * size + i, where(counts, whole, 0))
+        at = number * shapes * size
+        for row in rows:
+            for left in range(col, col + LANES, _HALF):
+                kept = where(_counts(depth, row, left), np.int16(-1), 0)
+                values = _shapes(planes, _origin(planes, channel, row, left))
+                for shape in range(SHAPES):
+                    if shape < shapes:
+                        real = convert(values[shape], np.float32) * gains[channel, shape]
+                        whole = convert(_wide(maximum(minimum(real, LIMIT), -LIMIT)), np.int16)
+                        store(scaled, at + shape * size, whole & kept)
+                at += _HALF
     end = len(channels) * shapes * size
     for one in range(0, end, size):
         for other in range(one, end, size):
-            left = right = splat(np.int16(0))
+            west = east = splat(np.int16(0))
             for i in range(0, size, LANES):
-                left += load(scaled, one + i) * load(scaled, other + i)
-                right += load(scaled, one + i + _HALF) * load(scaled, other + i + _HALF)
-            a, b = _sum_pairs(left), _sum_pairs(right)
-            store(sums, (first, col // GROUP), evens(a, b) + odds(a, b))
+                west += load(scaled, one + i) * load(scaled, other + i)
+                east += load(scaled, one + i + _HALF) * load(scaled, other + i + _HALF)
+            a, b = _sum_pairs(west), _sum_pairs(east)
+            store(sums, first * GROUPS, evens(a, b) + odds(a, b))
             first += 1
+
+
+@stage
+def _gather_cells(sums: Array, spare: Array, cell_cols: int, features: int) -> None:
+    """Turn (features, GROUPS) sums into (cells, features), by four splits into evens and odds.
+
+    While the two halves belong to one cell they are added; after that they are laid end to end.
+    """
+    size = features * GROUPS
+    for width in 4, 8, 16, 32:
+        for i in range(0, size // 2, GROUPS):
+            a, b = load(sums, 2 * i), load(sums, 2 * i + GROUPS)
+            if width < cell_cols:
+                store(spare, i, evens(a, b) + odds(a, b))
+            else:
+                store(spare, i, evens(a, b))
+                store(spare, size // 2 + i, odds(a, b))
+        sums, spare, size = spare, sums, size // 2 if width < cell_cols else size
 
 
 @kernel
 def sum_cells(
     planes: Array, depth: Array, tests: Array, channels: Array, gains: Array, start: int, stop: int,
-    cols: int, cell_rows: int, cell_cols: int, labels: Array, scaled: Array, sums: Array, out: Array,
+    skip: int, cols: int, cell_rows: int, cell_cols: int, labels: Array, scaled: Array, sums: Array,
+    spare: Array, out: Array,
 ) -> None:  # fmt: skip
-    """Fill (cells down, cells across, features) ``out`` for rows ``start`` to ``stop``.
+    """Add rows ``start`` to ``stop`` to (cells down, cells across, features) ``out``.
 
-    ``sums`` is (features, groups) scratch, with a group for each 4 columns of whole strips.
+    ``cell_cols`` is a power of two from 4 up, and the features are padded to whole vectors.
     """
-    groups = cell_cols // GROUP
+    features, each = out.shape[2], THRESHOLDS * LABELS
     for top in range(start, stop, cell_rows):
-        rows = min(cell_rows, stop - top)
+        rows = range(top, min(top + cell_rows, stop), skip)
         for col in range(0, cols, LANES):
+            deepest = splat(np.uint8(0))
+            for row in rows:
+                deepest = maximum(deepest, load(depth, (MARGIN + row, col)))
+            if not bitmask(deepest > REACH):
+                continue
             for k in range(len(tests)):
-                _patterns(planes, depth, tests[k], top, rows, col, labels, sums, k * LABELS)
-            first = len(tests) * LABELS
-            _products(planes, depth, channels, gains, top, rows, col, scaled, sums, first)
-        for across in range(out.shape[1]):
-            cell, left = out[top // cell_rows, across], across * groups
-            for feature in range(len(cell)):
-                line, value = sums[feature, left : left + groups], np.int32(0)
-                for group in range(len(line)):
-                    value = np.int32(value + line[group])
-                cell[feature] = value
+                _patterns(planes, depth, tests[k], rows, col, labels, sums, k * each)
+            _products(planes, depth, channels, gains, rows, col, scaled, sums, len(tests) * each)
+            _gather_cells(sums, spare, cell_cols, features)
+            for cell, left in enumerate(range(col, min(col + LANES, cols), cell_cols)):
+                for i in range(0, features, GROUPS):
+                    at = top // cell_rows, left // cell_cols, i
+                    store(out, at, load(out, at) + load(sums, cell * features + i))
 
 
 @kernel

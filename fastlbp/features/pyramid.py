@@ -1,6 +1,7 @@
 """The texture pyramid. ``reference/pyramid.py`` and docs/texture-pyramid.md define its values."""
 
 import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -25,23 +26,41 @@ _TESTS = {
     "fixedup": (3, 130, 0),
     "fixeddown": (3, -130, 0),
 }
-_PATTERN_PLANES = {"r": RED, "g": GREEN, "b": BLUE, "rg": RED_GREEN}
-_PRODUCT_PLANES = {"r": RED, "g": GREEN, "rg": RED_GREEN, "gb": GREEN_BLUE}
 _SHAPES = "valley", "ridge", "edge", "spot"
+_PLANES = {"r": RED, "g": GREEN, "b": BLUE, "rg": RED_GREEN, "gb": GREEN_BLUE}
+_PATTERN_PLANES = "r", "g", "b", "rg"
+_PRODUCT_PLANES = "r", "g", "rg", "gb"
+# A grey image has only two distinct planes: its logarithm and zero.
+_IN_GRAY = {"r": "g", "g": "g", "b": "g", "rg": "rg", "gb": "rg"}
+_GRAY_PLANES = "g", "rg"
 
-PLAN = Plan(
-    [(plane, *test) for plane in _PATTERN_PLANES.values() for test in _TESTS.values()],
-    list(_PRODUCT_PLANES.values()),
-    len(_SHAPES),
-)
+
+def _plan(patterns: Sequence[str], products: Sequence[str]) -> Plan:
+    tests = [(_PLANES[plane], *test) for plane in patterns for test in _TESTS.values()]
+    return Plan(tests, [_PLANES[plane] for plane in products], len(_SHAPES))
+
+
+def _names(patterns: Iterable[str], products: Iterable[str]) -> list[str]:
+    counts = itertools.product(patterns, _TESTS, map(str, range(LABELS)))
+    factors = map("_".join, itertools.product(products, _SHAPES))
+    pairs = itertools.combinations_with_replacement(factors, 2)
+    return [*map("_".join, counts), *("_x_".join(sorted(pair)) for pair in pairs)]
 
 
 def _columns(_shape: tuple[int, ...]) -> list[str]:
-    patterns = itertools.product(_PATTERN_PLANES, _TESTS, map(str, range(LABELS)))
-    factors = map("_".join, itertools.product(_PRODUCT_PLANES, _SHAPES))
-    names = [*map("_".join, patterns)]
-    names += map("_x_".join, itertools.combinations_with_replacement(factors, 2))
-    return [f"pyramid{level}_{name}" for level in range(LEVELS) for name in names]
+    names = _names(_PATTERN_PLANES, _PRODUCT_PLANES)
+    return [f"pyramid{level + 1}_{name}" for level in range(LEVELS) for name in names]
+
+
+def _gray_places() -> Array:
+    """Return where ``_GRAY_PLAN`` puts each feature of ``PLAN``."""
+    places = {name: place for place, name in enumerate(_names(_GRAY_PLANES, _GRAY_PLANES))}
+    planes = (map(_IN_GRAY.__getitem__, each) for each in (_PATTERN_PLANES, _PRODUCT_PLANES))
+    return np.array([places[name] for name in _names(*planes)])
+
+
+PLAN = _plan(_PATTERN_PLANES, _PRODUCT_PLANES)
+_GRAY_PLAN, _GRAY_PLACES = _plan(_GRAY_PLANES, _GRAY_PLANES), _gray_places()
 
 
 @descriptor(transformer="TexturePyramid", columns=_columns)
@@ -76,11 +95,12 @@ def texture_pyramid(image: ImageLike, *, mask: ImageLike | None = None) -> Array
     side = 2 * REACH + 1
     pixels = as_image(image, side, "texture_pyramid")
     region = None if mask is None else as_mask(mask, pixels)
+    plan, places = (_GRAY_PLAN, _GRAY_PLACES) if pixels.ndim == 2 else (PLAN, slice(None))
     out = np.zeros((LEVELS, PLAN.features))
     for values, level in zip(out, levels_of(pixels, region), strict=False):
         if min(level.rows, level.cols) < side:
             break
-        sums = cell_sums(level, PLAN, MOST_ROWS, 1024).sum(axis=(0, 1), dtype=np.int64)
+        sums = cell_sums(level, plan, MOST_ROWS, 1024).sum(axis=(0, 1), dtype=np.int64)[places]
         np.divide(sums, max(sums[:LABELS].sum(), 1) * PLAN.units, out=values)
     if not out[0].any():
         raise ValueError(f"the mask leaves no code: it needs a square of side {side} inside")

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from fastlbp._kernels.pyramid_cells import (
     EDGE,
-    GROUP,
+    GROUPS,
     LABELS,
     LIMIT,
     MOST_ROWS,
     SHAPES,
+    THRESHOLDS,
     sum_cells,
     sum_shapes,
 )
@@ -26,7 +27,6 @@ from fastlbp.features.inputs import mask_rows, require_finite
 
 _MEAN_PLACE = 2048  # where the image's mean falls in the table
 _LOGS = read_only(np.rint(1024 * np.log2(1 + np.arange(65_200) / 256)).astype(np.int16))
-_WIDEST = 16_384  # No two values differ by as much, and a value plus this fits int16.
 _BAND_PIXELS = 1 << 18
 
 
@@ -47,13 +47,15 @@ class Plan:
     """What to measure on a level.
 
     ``tests`` has a row for each pattern: its plane, its radius, a fixed threshold, and a further
-    one as a share of the plane's mean edge. The first ``shapes`` shapes of ``channels`` are
+    one as a share of the plane's mean edge. Patterns come in threes of one plane and radius.
+    The first ``shapes`` shapes of ``channels`` are
     multiplied in pairs.
     """
 
     def __init__(self, tests: ArrayLike, channels: Sequence[int], shapes: int) -> None:
         table = np.reshape(tests, (-1, 4))
-        self.tests, self.shares = table[:, :3].astype(np.int64), table[:, 3]
+        fixed, self.shares = table[:, 2:].T.reshape(2, -1, THRESHOLDS)
+        self.tests = np.hstack([table[::THRESHOLDS, :2], fixed]).astype(np.int64)
         self.channels, self.shapes = np.array(channels, np.int64), shapes
         self.planes = np.union1d(self.tests[:, 0], self.channels)
         self.factors = len(channels) * shapes
@@ -78,39 +80,41 @@ def blank_level(rows: int, cols: int, name: str) -> Level:
     return Level(planes[: 5 * depth.size].reshape(5, height, pitch), depth, rows, cols)
 
 
-def cell_sums(level: Level, plan: Plan, cell_rows: int, cell_cols: int) -> Array:
+def cell_sums(level: Level, plan: Plan, cell_rows: int, cell_cols: int, skip: int = 1) -> Array:
     """Return (cells down, cells across, features) sums: label counts, and then products.
 
-    A cell has up to 32 rows, and a multiple of 4 columns up to 1024.
+    A cell's sides are powers of two: up to 32 rows, and from 4 to 1024 columns. With ``skip=2``
+    only the even rows count.
     """
     planes, depth, rows, cols = level
-    features = plan.features
-    out = np.empty((-(-rows // cell_rows), -(-cols // cell_cols), features), np.int32)
-    step = -(-_step(level) // cell_rows) * cell_rows
+    padded = -(-plan.features // GROUPS) * GROUPS
+    out = np.zeros((-(-rows // cell_rows), -(-cols // cell_cols), padded), np.int32)
+    step = -(-_step(level) // MOST_ROWS) * MOST_ROWS
 
     def measure(start: int, stop: int) -> Array:
         sums = np.zeros((len(planes), SHAPES), np.int64)
-        sum_shapes(planes, depth, plan.planes, start, stop, cols, sums)
+        sum_shapes(planes, depth, plan.planes, start, stop, skip, cols, sums)
         return sums
 
-    means = sum(run_ranges(measure, rows, step)) / max(np.count_nonzero(depth > REACH), 1)
+    area = int(np.count_nonzero(depth[MARGIN::skip] > REACH))
+    means = np.sum(run_ranges(measure, rows, step), axis=0) / max(area, 1)
     gains = (LIMIT / (1.5 * means[:, : plan.shapes] + 0.5)).astype(np.float32)
     tests = plan.tests.copy()
-    wanted = plan.shares * (means[tests[:, 0], EDGE] + 0.5)
-    tests[:, 2] += np.rint(np.minimum(np.maximum(wanted, -_WIDEST), _WIDEST)).astype(np.int64)
+    tests[:, 2:] += np.rint(plan.shares * (means[tests[:, :1], EDGE] + 0.5)).astype(np.int64)
 
     def count(start: int, stop: int) -> None:
-        groups = -(-cols // LANES) * LANES // GROUP
-        sums = scratch("pyramid sums", features * groups, np.int32)[: features * groups]
         sum_cells(
-            planes, depth, tests, plan.channels, gains, start, stop, cols, cell_rows, cell_cols,
-            scratch("pyramid labels", MOST_ROWS * LANES, np.uint8),
+            planes, depth, tests, plan.channels, gains, start, stop, skip, cols, cell_rows,
+            cell_cols,
+            scratch("pyramid labels", THRESHOLDS * MOST_ROWS * LANES, np.uint8),
             scratch("pyramid shapes", plan.factors * MOST_ROWS * LANES, np.int16),
-            sums.reshape(features, groups), out,
+            scratch("pyramid sums", padded * GROUPS, np.int32),
+            scratch("pyramid spare", padded * GROUPS, np.int32),
+            out,
         )  # fmt: skip
 
     run_ranges(count, rows, step)
-    return out
+    return out[..., : plan.features]
 
 
 def _first_level(image: Array, mask: Array | None) -> Level:

@@ -58,7 +58,7 @@ def _tile_weights(size: int) -> Array:
 
 
 def _region_weights(size: int, row: float, col: float) -> Array:
-    """Return each cell's weight in the whole field, in seven regions, and in each tile."""
+    """Return each cell's weight in the whole field, in six regions, and in each tile."""
     inward = 1 if col < 256 else -1
     # Each region's centre, the radius of its crest, and how far it reaches from the crest.
     rows, cols, crests, reaches = np.transpose([
@@ -68,13 +68,14 @@ def _region_weights(size: int, row: float, col: float) -> Array:
         (row, col, 0, 68),
         (row, col, 75, 66),
         (row + 12, col + 175 * inward, 0, 90),  # the macula
-        (row - 110, col + 130 * inward, 0, 180),  # the two arcades
+        (row - 110, col + 130 * inward, 0, 180),  # the two arcades, which make one region
         (row + 120, col + 130 * inward, 0, 180),
     ])  # fmt: skip
     distances = _distances(size // _CELL, _CELL * 512 / size, rows, cols)
     regions = _hump(distances - crests[:, None], reaches[:, None])
+    arcades = regions[6] + regions[7]
     # The disc would be every eye's most striking tile.
-    return np.vstack([regions, _tile_weights(size) * (1 - _hump(distances[3], 150))])
+    return np.vstack([regions[:6], arcades, _tile_weights(size) * (1 - _hump(distances[3], 150))])
 
 
 def _weighed(cells: Array, weights: Array) -> Array:
@@ -84,16 +85,17 @@ def _weighed(cells: Array, weights: Array) -> Array:
 
 
 def _pooled(level: Level, cell: int, weights: Array) -> Array:
-    sums = _weighed(cell_sums(level, PLAN, cell, cell), weights)
+    # The first level is three quarters of the work, and half its rows tell as much as all.
+    skip = 2 if cell == _CELL else 1
+    sums = _weighed(cell_sums(level, PLAN, cell, cell, skip), weights)
     whole, parts = sums[0], sums[1:]
     # A quarter of an average cell keeps a region that misses the field near the field's mean.
-    parts += whole * np.float32(cell**2 / 4 / max(whole[:LABELS].sum(), 1))
+    parts += whole * np.float32(cell**2 / skip / 4 / max(whole[:LABELS].sum(), 1))
     parts /= np.maximum(parts[:, :LABELS].sum(axis=1, keepdims=True), 1)
     parts /= PLAN.units.astype(np.float32)
     np.copysign(np.sqrt(np.abs(parts)), parts, out=parts)
-    (upper, lower), tiles = parts[5:7], parts[7:]
-    arcades = (upper + lower) / 2, np.abs(upper - lower)
-    return np.vstack([parts[:5], *arcades, tiles.max(axis=0), tiles.std(axis=0)])
+    regions, tiles = parts[:6], parts[6:]
+    return np.vstack([regions, tiles.max(axis=0), tiles.std(axis=0)])
 
 
 def _disc_shape(level: Level, row: float, col: float) -> Array:
