@@ -10,9 +10,13 @@ from fastlbp import reference
 from tests.strategies import DTYPES, images, layouts, noise
 
 
-@pytest.mark.kernels
-@given(images(most=200), layouts, st.sampled_from([None, 2, 30]))
-def test_equals_the_reference(image, layout, rarity):
+# Every dtype but uint8 runs one kernel, so one of them is enough for the check of bounds.
+@pytest.mark.parametrize(
+    "dtypes", [pytest.param((np.uint8, np.float64), marks=pytest.mark.kernels), DTYPES[1:3]]
+)
+@given(st.data(), layouts, st.sampled_from([None, 2, 30]))
+def test_equals_the_reference(dtypes, data, layout, rarity):
+    image = data.draw(images(most=200, dtypes=dtypes))
     mask = None if rarity is None else noise(image.shape[:2], shades=rarity, seed=1) == 0
     if mask is not None and not mask.any():
         with pytest.raises(ValueError, match="leaves no pixel"):
