@@ -7,12 +7,22 @@ import numpy as np
 from fastlbp._kernels.distances import Centers, distance_rows, fill_tile
 from fastlbp._kernels.fuzzy import share_of
 from fastlbp._kernels.powers import power
-from fastlbp._kernels.tiles import add_tile, filled, tile_lanes, tile_row, tile_weights
+from fastlbp._kernels.tiles import (
+    TILE_BYTES,
+    add_tile,
+    address_of,
+    filled,
+    prefetch,
+    tile_lanes,
+    tile_row,
+    tile_weights,
+)
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import load, maximum, minimum, multiply_add, store, total
 
 EPSILON = float(np.finfo(np.float64).eps)
+_AHEAD = 3 * TILE_BYTES
 
 
 @inline
@@ -45,6 +55,7 @@ def stored_step(
         inside, whole = tile_weights(stored[0, :0], first, stop), filled(tile, 0)
         for c in range(len(stored)):
             whole += load(stored, (c, first), lanes)
+            prefetch(address_of(stored, c) + first * stored.itemsize + _AHEAD, TILE_BYTES)
         scale = 1 / whole
         if count:
             if not given.size:

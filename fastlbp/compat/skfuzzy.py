@@ -9,7 +9,7 @@ from fastlbp._kernels.fuzzy_stored import EPSILON, stored_step
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp.clustering.kmeans import unchecked_distances
 from fastlbp.clustering.partition import NO_SUMS, sum_clusters
-from fastlbp.clustering.samples import as_samples, for_kernels, tile_space, whole_tiles
+from fastlbp.clustering.samples import as_samples, for_kernels, over_pieces, tile_space, whole_tiles
 
 _NOTHING = read_only(np.empty((0, 0)))
 
@@ -152,11 +152,18 @@ class _Run:
             from scipy.spatial.distance import cdist
 
             distances = cdist(self.samples, centers, metric=self.metric)
-        return np.fmax(distances, EPSILON, out=distances).T
+        self._floor(distances.T, distances.T)
+        return distances.T
 
     def _padded(self, rows: Array) -> Array:
         """Return (c, N) values, floored as the original floors them, in whole tiles."""
         padded = np.empty((len(rows), whole_tiles(self.samples)))
         padded[:, rows.shape[1] :] = 1
-        np.fmax(rows, np.float64(EPSILON), out=padded[:, : rows.shape[1]])
+        self._floor(rows, padded[:, : rows.shape[1]])
         return padded
+
+    def _floor(self, rows: Array, out: Array) -> None:
+        def piece(start: int, stop: int) -> None:
+            np.fmax(rows[:, start:stop], np.float64(EPSILON), out=out[:, start:stop])
+
+        over_pieces(piece, self.samples, len(rows))
