@@ -86,6 +86,20 @@ def test_any_view_of_a_photograph_works(view):
     assert dice(segment_exudates(view(EYE.image)), view(EYE.exudates)) > 0.8
 
 
+def test_the_large_disc_of_a_crop_is_outlined_whole():
+    eye = synthetic_eye((600, 600), seed=3)
+    row, col = np.argwhere(eye.disc).mean(axis=0).astype(int)
+    left = col - (230 if col > 300 else 70)
+    crop = np.s_[row - 150 : row + 150, left : left + 300]
+    assert dice(find_optic_disc(eye.image[crop]).mask, eye.disc[crop]) > 0.92
+
+
+def test_black_inside_the_field_makes_no_exudates():
+    cut = Image.fromarray(synthetic_eye((500, 500)).image[45:455])
+    turned = cut.rotate(30, Image.Resampling.BILINEAR, expand=True)
+    assert not segment_exudates(turned).any()
+
+
 def test_threads_change_nothing():
     fastlbp.set_num_threads(1)
     alone = segment_exudates(EYE.image)

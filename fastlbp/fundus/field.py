@@ -90,12 +90,17 @@ def standardize(image: ImageLike, size: int = 512) -> tuple[Array, Array]:
     return square.image, square.mask
 
 
-def to_square(image: ImageLike, size: int) -> Square:
-    """Standardize, and keep the way back to the source's pixels."""
+def to_square(image: ImageLike, size: int, *, fit_corners: bool = False) -> Square:
+    """Standardize, and keep the way back to the source's pixels.
+
+    A crop comes from a field at least as wide as its diagonal. With ``fit_corners`` that field
+    fills the square, so that the disc and lesions keep about their usual size.
+    """
     pixels, is_reversed = stored_pixels(image, LEAST_SIDE, "a fundus photograph")
     outline = find_outline(pixels)
     sides = outline.box[2:]
-    rows, cols = (max(1, round(side * size / max(sides))) for side in sides)
+    across = _diameter(outline) if fit_corners else max(sides)
+    rows, cols = (max(1, round(side * size / across)) for side in sides)
     place = (size - rows) // 2, (size - cols) // 2, rows, cols
     out = np.empty((size, size, *pixels.shape[2:]), pixels.dtype)
     resize_part(pixels, outline.box, out, place)
@@ -107,10 +112,22 @@ def to_square(image: ImageLike, size: int) -> Square:
 
 def to_rgb_square(image: ImageLike, size: int) -> Square:
     """Standardize, and put BGR right: a retina is never bluer than it is red."""
-    square = to_square(image, size)
+    square = to_square(image, size, fit_corners=True)
     sample = square.image[::16, ::16].astype(np.float64)
     is_reversed = sample.ndim == 3 and sample[..., 2].sum() > sample[..., 0].sum()
     return square._replace(image=square.image[..., ::-1]) if is_reversed else square
+
+
+def _diameter(outline: Outline) -> float:
+    """Return the field's longest chord, which for a round one is its box's longer side."""
+    top, left, rows, cols = outline.box
+    heights = np.linspace(top, top + rows, 33)
+    lefts, rights = (
+        np.interp(heights, outline.heights, edge).clip(left, left + cols)
+        for edge in (outline.lefts, outline.rights)
+    )
+    chords = np.hypot(heights[:, None] - heights, lefts[:, None] - rights)
+    return max(rows, cols, float(chords.max()))
 
 
 def _spans(outline: Outline, place: tuple[int, ...], all_rows: int) -> Array:

@@ -33,10 +33,11 @@ def flatten(image: Array, retina: Array) -> Relief:
     """Flatten a standardized image where ``retina``, on cells, is 1."""
     fine_green, fine_blue = float_planes(image, slice(1, 3))
     green, blue = (to_cells(each) for each in (fine_green, fine_blue))
-    measured = erode(retina, 3)
-    levels = green[::2, ::2][measured[::2, ::2] > 0]
+    levels = green[::2, ::2][retina[::2, ::2] > 0]
     usual = max(float(np.median(levels)), 1e-3 * float(green.max())) if levels.size else 0
     usual = usual or 1.0
+    # Black inside the field, as in a turned or censored photograph, would sink the background.
+    measured = erode(retina * erode(green > 0.05 * usual, 3), 3)
 
     wide = smooth(green, _plain_retina(green, measured, usual, 61, 0.08), 61)
     is_plain = _plain_retina(green, measured, usual, 21, 0.04)
@@ -47,14 +48,13 @@ def flatten(image: Array, retina: Array) -> Relief:
     fine_green *= to_pixels(gain)
     contrast = mean(fine_green, 3)
     detail = np.subtract(contrast, mean(contrast, 7), out=fine_blue)
+    grain = smooth(to_cells(np.abs(detail, out=fine_green)), is_plain, 31)
     return Relief(
         contrast=contrast,
         detail=detail,
         blue=(blue - smooth(blue, is_plain, 21)) * gain,
         broad=(green - wide) * 2 * measured / (wide + usual),
-        grain=np.maximum(
-            smooth(to_cells(np.abs(detail, out=fine_green)), is_plain, 31), _LEAST_GRAIN
-        ),
+        grain=np.maximum(grain, _LEAST_GRAIN),
         has_color=not np.array_equal(green, blue),
     )
 
