@@ -17,7 +17,7 @@ from fastlbp.io.formats.jpeg import Canvas
 Shape = tuple[int, ...]
 
 # Whatever comes out the same for all of these does not depend on the image.
-_UNLIKE_SHAPES = ((131, 139), (277, 263, 3))
+_UNLIKE_SHAPES = ((131, 139), (263, 149, 3))
 
 
 class Row(NamedTuple):
