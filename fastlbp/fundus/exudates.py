@@ -4,6 +4,7 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import one_of
+from fastlbp._runtime.pool import limit_threads
 from fastlbp.clustering.fuzzy import fuzzy_cmeans
 from fastlbp.clustering.kmeans import lloyd
 from fastlbp.features.inputs import ImageLike
@@ -46,8 +47,15 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     >>> print(mask.shape, mask.mean() < 0.001)
     (1411, 1411) True
     """
-    cluster = METHODS[one_of("method", method, METHODS)]
+    one_of("method", method, METHODS)
     square = to_rgb_square(image, SIDE)
+    with limit_threads(1):  # These many short steps would mostly wait for a second thread.
+        margins = _margins(square, method)
+    return np.zeros(square.source_shape, bool) if margins is None else _in_source(square, margins)
+
+
+def _margins(square: Square, method: str) -> Array | None:
+    """Return uint8 values that reach 128 in an exudate, or None if there is no site."""
     halved = resize(square.image, (disc_rim.SIDE, disc_rim.SIDE))
     cells = (np.arange(CELLS) + 0.5) * (disc_rim.SIDE / CELLS) - 0.5
     from_disc = find_rim(halved, square.mask[::2, ::2]).distances(cells, cells)
@@ -55,14 +63,14 @@ def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     relief = flatten(square.image, field * (from_disc > 1.05))
     sites = find_sites(relief, field, from_disc)
     if not sites.any():
-        return np.zeros(square.source_shape, bool)
+        return None
     places, heights = _heights(relief, sites)
     sample = heights[:: len(heights) // _MOST_SAMPLES | 1, None]
-    centers = cluster(sample, [[0], [_TALLEST]], tol=1e-3).centers
+    centers = METHODS[method](sample, [[0], [_TALLEST]], tol=1e-3).centers
     # With one feature, a pixel's cluster changes halfway between the centres.
     margins = np.zeros((SIDE, SIDE), np.uint8)
     margins.put(places, np.clip(128 + 100 * (heights - centers.mean()), 0, 255))
-    return _in_source(square, margins)
+    return margins
 
 
 def _heights(relief: Relief, sites: Array) -> tuple[Array, Array]:
@@ -79,7 +87,7 @@ def _heights(relief: Relief, sites: Array) -> tuple[Array, Array]:
 
 
 def _in_source(square: Square, margins: Array) -> Array:
-    """Resize margins that pass 128 at an outline, so that it stays smooth in a larger source."""
+    """Resize the margins rather than a mask, so that outlines stay smooth in a larger source."""
     out = np.zeros(square.source_shape, np.uint8)
     resize_part(read_only(margins), square.place, out, square.outline.box)
     out >>= 7
