@@ -39,7 +39,9 @@ def test_scikit_learns_checks(model):
 
 
 @either_route
-@pytest.mark.parametrize(("features", "count"), [(1, 3), (3, 4), (3, 150), (20, 2), (59, 50)])
+@pytest.mark.parametrize(
+    ("features", "count"), [(1, 3), (3, 4), (3, 150), (20, 2), (59, 50), (130, 3), (20, 101)]
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_kmeans_equals_scikit_learn(features, count, weighted):
     samples, _ = blobs(3000, features, 7, apart=1)
@@ -255,6 +257,15 @@ def test_a_failed_fit_does_not_look_fitted(Model):
         model.fit(np.eye(3))
     with pytest.raises(NotFittedError):
         model.predict(np.eye(3))
+
+
+@both
+def test_pieces_that_take_turns_at_the_sums_lose_nothing(Model, monkeypatch):
+    samples, _ = blobs(3000, 40, 5)
+    model = Model(50, init=samples[:50], max_iter=4)
+    expected = model.fit(samples).cluster_centers_
+    monkeypatch.setattr("fastlbp.clustering.samples._MOST_WORK", 2**20)
+    assert_allclose(model.fit(samples).cluster_centers_, expected, atol=1e-12)
 
 
 @both

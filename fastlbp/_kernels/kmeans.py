@@ -25,6 +25,7 @@ from fastlbp._kernels.distances import (
     squared_gap,
 )
 from fastlbp._kernels.long_rows import are_long, long_distance_rows
+from fastlbp._kernels.means import SUM_LANES
 from fastlbp._kernels.tiles import (
     filled,
     prefetch_picked,
@@ -51,7 +52,6 @@ from fastlbp._runtime.simd import (
 )
 from fastlbp._runtime.vector import lane_numbers
 
-SUM_LANES = 8
 # Rounding cannot change a distance by this share.
 _SLACK = 1e-3
 

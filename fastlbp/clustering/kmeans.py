@@ -5,8 +5,8 @@ from numpy.typing import ArrayLike
 
 from fastlbp._kernels.kmeans import all_distances
 from fastlbp._runtime.arrays import Array
-from fastlbp.clustering.lloyd import PixelSteps, RunningSteps
-from fastlbp.clustering.partition import Partition, fits_registers, iterate, label_samples
+from fastlbp.clustering.lloyd import lloyd_steps
+from fastlbp.clustering.partition import Partition, iterate, label_samples
 from fastlbp.clustering.samples import (
     as_weights,
     cluster_count,
@@ -30,8 +30,7 @@ def lloyd(
     samples, centers = with_centers(samples, centers)
     cluster_count(len(centers), samples)
     weights, unit = as_weights(weights, samples)
-    steps = PixelSteps if fits_registers(centers) else RunningSteps
-    result = iterate(steps(samples, weights), centers, max_iter, tol)
+    result = iterate(lloyd_steps(samples, weights, centers), centers, max_iter, tol)
     return result._replace(inertia=result.inertia * unit)
 
 

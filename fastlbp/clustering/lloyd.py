@@ -7,9 +7,12 @@ import numpy as np
 
 from fastlbp._kernels.distances import BLOCK
 from fastlbp._kernels.kmeans import assign, own_gaps
+from fastlbp._kernels.means import add_changes
 from fastlbp._runtime.arrays import Array
 from fastlbp.clustering.partition import (
     NO_SUMS,
+    Steps,
+    fits_registers,
     label_samples,
     no_margins,
     sum_clusters,
@@ -27,14 +30,19 @@ from fastlbp.clustering.samples import (
 # Margins pay for their upkeep from this many centres, and bytes of them to measure a sample by.
 _LEAST_CENTERS, _LEAST_WORK = 24, 12_000
 _MOST_CENTERS, _SMALL_MARGINS = 2**14, 2**23
-# A running sum that has shrunk this far has lost that much precision, so it is taken afresh.
-_SHRUNK = 2.0**-12
 # How far rounding may take a mean of equal samples from them, by the bytes of a value.
 _MEAN_ERROR = {4: 2e-6, 8: 1e-11}
 
 
+def lloyd_steps(samples: Array, weights: Array, start: Array) -> Steps:
+    """Return the quicker way to take Lloyd's steps from these centres."""
+    if fits_registers(start):
+        return _PixelSteps(samples, weights)
+    return _RunningSteps(samples, weights, len(start))
+
+
 @dataclasses.dataclass
-class PixelSteps:
+class _PixelSteps:
     """Measuring a pixel is quicker than finding out whether that is needed."""
 
     samples: Array
@@ -50,11 +58,12 @@ class PixelSteps:
         return label_samples(self.samples, centers, self.weights)
 
 
-class RunningSteps:
+class _RunningSteps:
     """Keeps the labels, the clusters' sums and the tiles' margins from one step to the next."""
 
-    def __init__(self, samples: Array, weights: Array) -> None:
+    def __init__(self, samples: Array, weights: Array, count: int) -> None:
         self.samples, self.weights = samples, weights
+        self.wants_order = _margins_pay(samples, count)
         self.order, _, self.margins, _ = no_margins(samples.dtype)
         # The labels and these weights follow the order, once there is one.
         self.labels, self.ordered_weights = np.empty(whole_tiles(samples), np.int32), weights
@@ -62,20 +71,19 @@ class RunningSteps:
         self._forget()
 
     def sums(self, centers: Array) -> Array:
-        if self.running.size and not self.order.size and self._margins_pay(len(centers)):
+        if self.wants_order and self.running.size:
             self._sort(len(centers))
-        costs, sums = sum_clusters(self._task(centers), self.samples, len(centers))
+        costs, changes = sum_clusters(self._task(centers), self.samples, len(centers))
         self.cost = require_finite(sum(costs), self.samples)
-        if self.running.size:
-            sums += self.running
-        sizes = np.array([np.abs(sums[:, : centers.shape[1]]).max(axis=1), sums[:, -1]])
-        self.running, self.peaks = sums, np.maximum(self.peaks, sizes)
-        if (sizes < _SHRUNK * self.peaks).any():
+        if not self.running.size:
+            self.running, self.peaks = np.zeros_like(changes), np.zeros((len(centers), 2))
+        if not add_changes(changes, centers.shape[1], self.running, self.peaks):
             self._forget()
             return self.sums(centers)
-        if sums[:, -1].all():
-            return sums
-        return _refilled(self.samples, self.weights, centers, self._own_labels(), sums.copy())
+        if self.running[:, -1].all():
+            return self.running
+        labels = self._own_labels()
+        return _refilled(self.samples, self.weights, centers, labels, self.running.copy())
 
     def outcome(self, centers: Array) -> tuple[Array, float]:
         if (centers != self.centers).any():
@@ -85,20 +93,11 @@ class RunningSteps:
     def _forget(self) -> None:
         self.labels.fill(-1)
         self.margins.fill(0)
-        self.running, self.peaks = NO_SUMS, np.zeros(1)
-
-    def _margins_pay(self, count: int) -> bool:
-        samples = self.samples
-        size = len(samples) // lanes(samples) * count * samples.itemsize
-        return (
-            _LEAST_CENTERS <= count <= _MOST_CENTERS
-            and count * (samples.shape[1] + 4) * samples.itemsize >= _LEAST_WORK
-            and size <= max(samples.nbytes, _SMALL_MARGINS)
-        )
+        self.running = self.peaks = NO_SUMS
 
     def _sort(self, count: int) -> None:
         """Order the samples by cluster. They stay where they are, and are fetched by index."""
-        n, size = len(self.samples), self.labels.size
+        n, size, self.wants_order = len(self.samples), self.labels.size, False
         order = self.labels[:n].astype(np.uint16).argsort(kind="stable")
         self.order = np.concatenate([order, order[-1:].repeat(size - n)], dtype=np.int64)
         self.labels = self.labels[self.order]
@@ -129,6 +128,15 @@ class RunningSteps:
             return assign(samples, start, stop, ready, *state, *bounds)
 
         return piece
+
+
+def _margins_pay(samples: Array, count: int) -> bool:
+    size = len(samples) // lanes(samples) * count * samples.itemsize
+    return (
+        _LEAST_CENTERS <= count <= _MOST_CENTERS
+        and count * (samples.shape[1] + 4) * samples.itemsize >= _LEAST_WORK
+        and size <= max(samples.nbytes, _SMALL_MARGINS)
+    )
 
 
 def _gaps(samples: Array, centers: Array, labels: Array) -> Array:

@@ -10,11 +10,12 @@ import numpy as np
 
 from fastlbp._kernels.distances import BLOCK
 from fastlbp._kernels.fuzzy import fuzzy_step
-from fastlbp._kernels.kmeans import SUM_LANES, assign
+from fastlbp._kernels.kmeans import assign
+from fastlbp._kernels.means import SUM_LANES, move_centers
 from fastlbp._kernels.pixels import MOST_CENTERS, MOST_FEATURES, PIXEL_ROWS, pixel_step
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
-from fastlbp._runtime.pool import run_ranges
+from fastlbp._runtime.pool import run_each
 from fastlbp.clustering.samples import (
     for_kernels,
     over_pieces,
@@ -26,6 +27,7 @@ from fastlbp.clustering.samples import (
 )
 
 MAX_ITER = 10**9
+_LEAST_PIECE, _SMALL_SUMS = 2048, 2**22
 NO_SUMS = np.empty((0, 0))
 _NO_LABELS = np.empty(0, np.int32)
 
@@ -60,17 +62,25 @@ def sum_clusters(
     A row of sums starts with the features and ends with the weight.
     """
     n, features = samples.shape
-    # Each piece has sums of its own: together they stay smaller than the samples.
-    step = piece_size(samples, count, max(2, n // (32 * count)))
-    shape = -(-n // step), count, features + -features % SUM_LANES + SUM_LANES
-    sums = shaped_scratch("cluster sums", shape, np.float64)
+    shape = count, features + -features % SUM_LANES + SUM_LANES
+    # Pieces that run at once have sums of their own. Those must cost little time and memory.
+    affordable = max(n // (16 * count), _SMALL_SUMS // math.prod(shape))
+    most = max(2, min(n // _LEAST_PIECE, affordable))
+    step = piece_size(samples, count, most)
+    starts, results = range(0, n, step), []
+    sums = shaped_scratch("cluster sums", (min(len(starts), most), *shape), np.float64)
 
-    def piece(start: int, stop: int) -> Any:
-        own = sums[start // step]
-        own.fill(0)
-        return task(start, stop, own)
+    def piece(start: int) -> Any:
+        own = sums[start // step % most]
+        if start < most * step:
+            own.fill(0)
+        return task(start, min(start + step, n), own)
 
-    return run_ranges(piece, n, step), np.add.reduce(sums)
+    if len(starts) == 1:
+        return [piece(0)], sums[0].copy()
+    for wave in range(0, len(starts), most):
+        results += run_each(piece, starts[wave : wave + most])
+    return results, np.add.reduce(sums)
 
 
 @functools.cache
@@ -133,18 +143,15 @@ def iterate(steps: Steps, centers: Array, max_iter: int, tol: float) -> Partitio
         sums = steps.sums(centers)
         if not n_iter and tol:
             enough = tol * _variance(steps.samples, steps.weights, sums)
-        before, centers = centers, _means(sums, steps.samples)
-        moves = np.subtract(centers, before, dtype=np.float64)
-        shift, n_iter = np.einsum("ij,ij", moves, moves), n_iter + 1
+        moved = np.empty_like(centers)
+        shift = move_centers(sums, centers, moved)
+        centers, n_iter = read_only(moved), n_iter + 1
     return Partition(centers.copy(), *steps.outcome(centers), n_iter)
-
-
-def _means(sums: Array, samples: Array) -> Array:
-    means = np.empty((len(sums), samples.shape[1]), samples.dtype)
-    return read_only(np.divide(sums[:, : samples.shape[1]], sums[:, -1:], out=means))
 
 
 def _variance(samples: Array, weights: Array, sums: Array) -> float:
     """Return the features' mean variance around the mean of the clusters' sums."""
-    _, spread = label_samples(samples, _means(sums.sum(axis=0, keepdims=True), samples), weights)
+    whole = sums.sum(axis=0, keepdims=True)
+    mean = (whole[:, : samples.shape[1]] / whole[:, -1:]).astype(samples.dtype)
+    _, spread = label_samples(samples, read_only(mean), weights)
     return spread / samples.shape[1] / (float(weights.sum()) if weights.size else len(samples))
