@@ -50,7 +50,7 @@ def take_logs(
     pixels: Array, black: float, gain: float, table: Array, first: int, planes: Array,
     places: Array,
 ) -> None:  # fmt: skip
-    """Fill the first level, from its row ``first`` on. ``places`` is scratch for a row of pixels."""
+    """Fill the first level, from its row ``first`` on. ``places`` is scratch for one row."""
     rows, cols, bands = pixels.shape
     last = np.float64(len(table) - 1)
     for row in range(rows):

@@ -75,7 +75,7 @@ def texture_pyramid(image: ImageLike, *, mask: ImageLike | None = None) -> Array
     ----------
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
         Grey counts as three equal channels. The first level needs 7 x 7 pixels and the last
-        72 x 72; a level with no room gives zeros.
+        71 x 71; a level with no room gives zeros.
     mask : array of shape (H, W), optional
         Not zero inside. A pixel of a level counts only if all the pixels behind it are inside.
 
