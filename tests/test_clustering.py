@@ -14,6 +14,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import fastlbp
 from fastlbp import FuzzyCMeans, KMeans, PNNClassifier
+from fastlbp._kernels.fuzzy import fuzzy_step
+from fastlbp._kernels.kmeans import all_distances, assign
+from fastlbp._kernels.means import move_centers
+from fastlbp._kernels.pixels import pixel_step
+from fastlbp._kernels.seeding import try_seeds
 from fastlbp.reference import clustering as twin
 from tests.tables import FLOATS, blobs, distances_by
 
@@ -266,6 +271,17 @@ def test_pieces_that_take_turns_at_the_sums_lose_nothing(Model, monkeypatch):
     expected = model.fit(samples).cluster_centers_
     monkeypatch.setattr("fastlbp.clustering.samples._MOST_WORK", 2**20)
     assert_allclose(model.fit(samples).cluster_centers_, expected, atol=1e-12)
+
+
+def test_each_kernel_compiles_for_two_dtypes_at_most():
+    for dtype in "float32", "float64", "uint8":
+        for features, count in (3, 3), (70, 3), (70, 60):
+            samples = np.asfortranarray(np.abs(20 * blobs(100, features, 3)[0]), dtype)
+            for model in KMeans(count, max_iter=3), FuzzyCMeans(count, max_iter=3):
+                model.fit(samples, sample_weight=np.ones(100)).score(samples)
+                model.fit_transform(samples)
+    for kernel in assign, all_distances, pixel_step, fuzzy_step, try_seeds, move_centers:
+        assert len(kernel.signatures) == 2
 
 
 @both

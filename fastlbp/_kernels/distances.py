@@ -43,6 +43,7 @@ Centers = tuple[Array, Array]
 
 # The centres whose distances stay in the cache at once, and the rows written past the last.
 BLOCK, SPARE_DISTANCES = 48, 3
+_CACHED_BYTES = 2**19
 _ALL = np.zeros(1, np.int32)
 
 
@@ -123,7 +124,7 @@ def _add_term(sum_: Any, x: Any, value: float, by_products: bool) -> Any:
 
 
 @inline
-def _center_at(which: Array, place: int, stop: int) -> int:
+def _center_at(which: Array, place: int, stop: int) -> Any:
     place = min(place, stop - 1)
     return np.intp(which[place]) if which.size else place
 
@@ -141,8 +142,8 @@ def _six_distances(
 ) -> tuple[Any, ...]:
     """Return distances to centres ``c`` to ``c + 5``; the one before ``stop`` repeats.
 
-    The six sums stay in registers, and those that a caller drops are never computed. The next
-    tile's samples arrive from memory meanwhile, ``pace`` bytes a step.
+    The six sums stay in registers, and those that a caller drops are never computed. Meanwhile
+    memory delivers what lies ``ahead``, ``pace`` bytes a step.
     """
     features = table.shape[1] - by_products
     c0, c1 = table[_center_at(which, c, stop)], table[_center_at(which, c + 1, stop)]
@@ -163,6 +164,20 @@ def _six_distances(
 
 
 @inline
+def _to_fetch(table: Array, which: Array, c: int, width: int, ahead: int) -> tuple[int, int]:
+    """Return what to ask memory for while measuring ``width`` centres, and the bytes a step.
+
+    That is their share of the next tile's samples or, if they outgrow the cache, the next centres.
+    """
+    if which.size:
+        return ahead, 0
+    if table.size * table.itemsize > _CACHED_BYTES:
+        return address_of(table, c + width), width * table.itemsize
+    pace = TILE_BYTES // ((len(table) + width - 1) // width)
+    return ahead + c // width * table.shape[1] * pace, pace
+
+
+@inline
 def _store_pair(rows: Array, row: int, first: Any, second: Any) -> None:
     store(rows, (row, 0), first)
     store(rows, (row + 1, 0), second)
@@ -172,9 +187,8 @@ def _store_pair(rows: Array, row: int, first: Any, second: Any) -> None:
 def _difference_rows(
     tile: Array, centers: Array, which: Array, start: int, stop: int, ahead: int, rows: Array
 ) -> None:
-    pace = 0 if which.size else TILE_BYTES // ((len(centers) + 3) // 4)
     for c in range(start, stop, 4):
-        part = ahead + c // 4 * centers.shape[1] * pace
+        part, pace = _to_fetch(centers, which, c, 4, ahead)
         if stop - c > 2:
             s = _six_distances(tile, centers, which, c, stop, part, pace, False)
             _store_pair(rows, c - start + 2, s[2], s[3])
@@ -187,10 +201,9 @@ def _difference_rows(
 def _product_rows(
     tile: Array, centers: Centers, which: Array, start: int, stop: int, ahead: int, rows: Array
 ) -> None:
-    (count, features), shifted = centers[0].shape, centers[1]
-    pace = 0 if which.size else TILE_BYTES // ((count + 5) // 6)
+    features, shifted = centers[0].shape[1], centers[1]
     for c in range(start, stop, 6):
-        part, row = ahead + c // 6 * features * pace, c - start
+        (part, pace), row = _to_fetch(shifted, which, c, 6, ahead), c - start
         if stop - c > 2:
             s = _six_distances(tile, shifted, which, c, stop, part, pace, True)
             _store_pair(rows, row + 2, s[2], s[3])

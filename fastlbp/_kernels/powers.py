@@ -26,7 +26,7 @@ def exp2(_: Any, x: Any) -> Any:
     # Dropping Chebyshev terms of (2 ** x - 1) / x needs fewer than cutting its Taylor series.
     taylor = Polynomial([math.log(2) ** i / math.factorial(i) for i in range(1, 18)])
     short = taylor.convert([-0.5, 0.5], Chebyshev).truncate(5 if info.bits == 32 else 10)
-    series = [1.0, *short.convert(kind=Polynomial).coef.tolist()]
+    series = [1.0, *short.convert(kind=Polynomial).coef.astype(float).tolist()]
 
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         value, real = values[0], values[0].type

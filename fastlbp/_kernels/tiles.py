@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
@@ -61,7 +62,7 @@ def prefetch(_: Any, address: Any, size: Any) -> Any:
 
 
 @inline
-def address_of(samples: Array, index: int) -> int:
+def address_of(samples: Array, index: int) -> Any:
     return np.intp(samples.ctypes.data) + index * samples.strides[0]
 
 
@@ -93,7 +94,11 @@ def _turn_square(
         features, constant = builder.extract_value(source.shape, 1), values[2].type
 
         def register(array: Any, row: Any, width: Any, column: Any) -> Any:
-            pointer = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+            offset = builder.add(builder.mul(row, width), column)
+            if context.enable_boundscheck:
+                for each in offset, builder.add(offset, constant(side - 1)):
+                    cgutils.do_boundscheck(context, builder, each, array.nitems)
+            pointer = builder.gep(array.data, [offset])
             return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, side).as_pointer())
 
         def sample_in(lane: Any) -> Any:

@@ -66,9 +66,9 @@ class _RunningSteps:
         self.wants_order = _margins_pay(samples, count)
         self.order, _, self.margins, _ = no_margins(samples.dtype)
         # The labels and these weights follow the order, once there is one.
-        self.labels, self.ordered_weights = np.empty(whole_tiles(samples), np.int32), weights
-        self.centers, self.cost = NO_SUMS, 0.0
-        self._forget()
+        self.labels, self.ordered_weights = np.full(whole_tiles(samples), -1, np.int32), weights
+        self.centers = self.running = self.peaks = NO_SUMS
+        self.cost = 0.0
 
     def sums(self, centers: Array) -> Array:
         if self.wants_order and self.running.size:
