@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastlbp
 from fastlbp import lbp_histogram, reference
-from fastlbp.features import lbp_counts
+from fastlbp.features import lbp_patterns
 from fastlbp.features.descriptors import find_descriptor
 from tests.strategies import images, layouts, noise
 
@@ -88,14 +88,14 @@ class TestAgainstTheReference:
         names = declared.columns(stack.shape[1:], **options)
         assert len(set(names)) == len(names) == rows.shape[1]
 
-    @pytest.mark.parametrize("shape", [(620, 700), (24, 8300), (9000, 40)])
+    @pytest.mark.parametrize("shape", [(620, 700), (40, 8210), (9000, 40)])
     @pytest.mark.parametrize("mapping", [None, "riu2"])
     @pytest.mark.parametrize("kind", ["whole", "cell", "grid", "mask", "regions"])
     def test_tiles_and_threads_leave_no_seam(self, shape, mapping, kind):
         image = noise(shape, shades=4)
         options = {
             "whole": {},
-            "cell": {"cell": 23},
+            "cell": {"cell": 35},
             "grid": {"grid": (2, 5)},
             "mask": {"mask": ragged_mask(shape)},
             "regions": {"regions": blocks(shape, 50, labels=3)},
@@ -197,7 +197,7 @@ def test_thousands_of_regions_take_one_pass(monkeypatch):
         read.append(pixels.size)
         return fastlbp.features.gray.gray_rows(pixels, inside=inside)
 
-    monkeypatch.setattr(lbp_counts, "gray_rows", gray_rows)
+    monkeypatch.setattr(lbp_patterns, "gray_rows", gray_rows)
     counts = lbp_histogram(image, mapping="riu2", regions=regions, normalize=False)
     assert_array_equal(counts.sum(axis=1), np.full(10_000, 9))
     assert image.size <= sum(read) < 1.1 * image.size

@@ -4,9 +4,15 @@ A coder runs along a strip as if it were one long row, so narrow images leave no
 codes that wrap around a row's end are dropped on the way out.
 """
 
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
-from fastlbp._runtime.simd import convert, load, splat, store
+from fastlbp._runtime.simd import call_llvm, convert, load, primitive, splat, store
 
 VALID, REFLECT, EDGE, CONSTANT = range(4)
 
@@ -35,29 +41,31 @@ def mirrored(index: int, size: int, border: int) -> int:
     return min(max(index, 0), size - 1)
 
 
+@inline
+def fill_row(gray: Array, row: int, left: int, n: int, border: int, strip: Array, at: int) -> None:
+    """Copy ``n`` pixels of a row, from column ``left`` on. Some or all may lie outside."""
+    height, width = gray.shape
+    start = mirrored(row, height, border) * width
+    before, after = max(-left, 0), max(left + n - width, 0)
+    if border == CONSTANT and not 0 <= row < height:
+        before, after = n, 0
+    copy_run(gray, start + left + before, strip, at + before, n - before - after)
+    for k in range(before + after):
+        col = k if k < before else n - before - after + k
+        if border == CONSTANT:
+            store(strip, at + col, convert(splat(0, 1), strip))
+        else:
+            pixel = load(gray, start + mirrored(left + col, width, border), 1)
+            store(strip, at + col, convert(pixel, strip))
+
+
 @stage
 def fill_strip(
     gray: Array, top: int, left: int, rows: int, pitch: int, border: int, strip: Array
 ) -> None:
-    """Copy ``rows`` x ``pitch`` pixels from (``top``, ``left``) on. They may lie outside."""
-    height, width = gray.shape
-    before, after = max(-left, 0), max(left + pitch - width, 0)
-    zero = convert(splat(0, 1), strip)
+    """Copy ``rows`` x ``pitch`` pixels, from (``top``, ``left``) on."""
     for row in range(rows):
-        at = row * pitch
-        if border == CONSTANT and not 0 <= top + row < height:
-            for i in range(pitch):
-                store(strip, at + i, zero)
-            continue
-        start = mirrored(top + row, height, border) * width
-        copy_run(gray, start + left + before, strip, at + before, pitch - before - after)
-        for k in range(before + after):
-            col = k if k < before else pitch - before - after + k
-            if border == CONSTANT:
-                store(strip, at + col, zero)
-            else:
-                pixel = load(gray, start + mirrored(left + col, width, border), 1)
-                store(strip, at + col, convert(pixel, strip))
+        fill_row(gray, top + row, left, pitch, border, strip, row * pitch)
 
 
 @stage
@@ -67,3 +75,18 @@ def drain_strip(
     """Copy the first ``cols`` codes of each row into ``out``, whose rows are ``width`` long."""
     for row in range(rows):
         copy_run(codes, start + row * pitch, out, at + row * width, cols)
+
+
+@primitive
+def prefetch(_: Any, array: Any, at: Any, n: Any) -> Any:
+    """Start fetching ``n`` items, a constant. They need not lie inside the array."""
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        hints = [ir.IntType(32)(each) for each in (0, 2, 1)]  # read, into the second cache, data
+        for item in range(0, n.literal_value, 512 // array.dtype.bitwidth):
+            pointer = builder.gep(data, [builder.add(values[1], values[1].type(item))])
+            pointer = builder.bitcast(pointer, cgutils.voidptr_t)
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
+
+    return types.none(array, types.intp, n), emit

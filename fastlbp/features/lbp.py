@@ -11,7 +11,6 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.gray import gray_rows
 from fastlbp.features.inputs import ImageLike, as_array, as_image, as_mask
 from fastlbp.features.lbp_counts import Parts, count_image, count_in_regions, count_stack
 from fastlbp.features.lbp_patterns import Pattern, find_pattern
@@ -76,7 +75,7 @@ def lbp_codes(
     rows, cols = pixels.shape[0] - rim, pixels.shape[1] - rim
     labels = np.empty((rows, cols), pattern.mapping.dtype)
     if pixels.size <= _SMALL_IMAGE:
-        pattern.label(gray_rows(pixels), -margin, rows, padding, labels.ravel())
+        pattern.label(pixels, -margin, rows, padding, labels.ravel())
     else:
         _label_bands(pixels, pattern, margin, padding, labels)
     return labels
@@ -85,8 +84,8 @@ def lbp_codes(
 def _label_bands(pixels: Array, pattern: Pattern, margin: int, padding: int, labels: Array) -> None:
     def label(start: int, stop: int) -> None:
         top = max(start - margin, 0)
-        gray = gray_rows(pixels, top, stop - margin + 2 * pattern.reach)
-        pattern.label(gray, start - margin - top, stop - start, padding, labels[start:stop].ravel())
+        band = pixels[top : stop - margin + 2 * pattern.reach]
+        pattern.label(band, start - margin - top, stop - start, padding, labels[start:stop].ravel())
 
     run_ranges(label, len(labels), pattern.band_rows(pixels, *labels.shape))
 

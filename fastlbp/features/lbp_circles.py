@@ -5,13 +5,14 @@ import math
 
 import numpy as np
 
-from fastlbp._kernels.circle import LANES, band_kernel
-from fastlbp._runtime.arrays import Array
+from fastlbp._kernels.circle import LANES, band_by_leaps, band_rescaled
+from fastlbp._kernels.circle_hops import PITCH, RING_ROWS, hop_kernel
+from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.jit import Compiled
 from fastlbp._runtime.scratch import scratch
+from fastlbp.features.inputs import require_finite
 
 _TILE_ROWS, _TILE_COLS = 32, 512
-_by_leaps, _rescaled = band_kernel("leaps"), band_kernel("rescaled")
 
 
 class Circle:
@@ -20,26 +21,51 @@ class Circle:
     def __init__(self, points: int, radius: float) -> None:
         self.reach, self.planes = math.ceil(radius), -(-points // 8)
         self.tables = _tables(points, radius)
-        self.is_common = _is_common(points, radius)
-        self.kernel = _own_kernel(points, radius) if self.is_common else _by_leaps
+        self.own_kernel = _own_kernel(points, radius) if _is_common(points, radius) else None
 
     def code(
-        self, gray: Array, first: int, rows: int, margin: int, border: int, out: Array
-    ) -> None:
-        """Write the byte planes of ``rows`` rows of squares, whose tops lie from ``first`` on."""
+        self, gray: Array, inside: Array | None, first: int, rows: int, margin: int, border: int,
+        out: Array,
+    ) -> None:  # fmt: skip
+        """Write the byte planes of ``rows`` rows of squares, whose tops lie from ``first`` on.
+
+        The pixels need no check beforehand. They must be finite, or where ``inside`` is not zero.
+        """
+        band = first, rows, margin, border
+        if not self._code_moderate(gray, band, out):
+            require_finite(gray, inside)
+            gray = plain(np.where(np.isfinite(gray), gray, 0))
+            if not self._code_moderate(gray, band, out):
+                self._code_tiles(band_rescaled, gray, band, out)
+
+    def _code_moderate(self, gray: Array, band: tuple[int, ...], out: Array) -> bool:
+        if self.own_kernel is None:
+            return self._code_tiles(band_by_leaps, gray, band, out)
+        lines = scratch("lbp strip", 2 * PITCH, _float_for(gray))
+        ring = scratch("lbp ring", 4 * RING_ROWS * PITCH, np.float32)
+        codes = scratch("lbp codes", 4 * PITCH, np.uint8)
+        return bool(self.own_kernel(gray, *band, lines, ring, codes, out))
+
+    def _code_tiles(self, kernel: Compiled, gray: Array, band: tuple[int, ...], out: Array) -> bool:
+        _, rows, margin, _ = band
         rim = 2 * self.reach
-        width = gray.shape[1] + 2 * margin - rim
-        wide = -(-width // -(-width // max(_TILE_COLS, rim)))
-        tall = -(-rows // -(-rows // max(_TILE_ROWS * _TILE_COLS // (wide + rim), rim // 2)))
-        # Whole cache lines, and an odd number of them, so that rows fall into different sets.
-        size = ((tall + rim + 1) * (wide + rim) // LANES + 2 | 1) * LANES
-        strip = scratch("strip", size, np.float64 if gray.itemsize == 8 else np.float32)
-        codes = shaped_scratch("codes", (self.planes, tall * (wide + rim) + LANES), np.uint8)
-        length = max(size * self.is_common, 4 * len(self.tables[0]))  # for rises, or for steps
-        work = shaped_scratch("rises", (4, length), np.float32)
-        job = gray, first, rows, margin, border, self.reach, *self.tables, tall, wide
-        if not self.kernel(*job, strip, work, codes, out):
-            _rescaled(*job, strip, work, codes, out)
+        wide = even_step(gray.shape[1] + 2 * margin - rim, max(_TILE_COLS, rim))
+        tall = even_step(rows, max(_TILE_ROWS * _TILE_COLS // (wide + rim), self.reach))
+        strip = scratch("lbp strip", (tall + rim) * (wide + rim) + LANES, _float_for(gray))
+        steps = scratch("lbp steps", 16 * len(self.tables[0]), np.float32)
+        codes = shaped_scratch("lbp codes", (self.planes, tall * (wide + rim) + LANES), np.uint8)
+        return bool(
+            kernel(gray, *band, self.reach, *self.tables, tall, wide, strip, steps, codes, out)
+        )
+
+
+def even_step(total: int, most: int) -> int:
+    """Return the least step that covers ``total`` in as few pieces as ``most`` would."""
+    return -(-total // -(-total // most))
+
+
+def _float_for(gray: Array) -> type:
+    return np.float64 if gray.itemsize == 8 else np.float32
 
 
 def _is_common(points: int, radius: float) -> bool:
@@ -55,7 +81,7 @@ def shaped_scratch(name: str, shape: tuple[int, ...], dtype: type) -> Array:
 
 @functools.cache
 def _own_kernel(points: int, radius: float) -> Compiled:
-    return band_kernel(f"p{points}_d{2 * radius:g}", _tables(points, radius))
+    return hop_kernel(f"p{points}_d{2 * radius:g}", *_tables(points, radius))
 
 
 def _tables(points: int, radius: float) -> tuple[Array, Array, Array]:

@@ -23,7 +23,6 @@ from fastlbp._kernels.tally import KEPT_BYTES, PAIRS
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import get_num_threads, limit_threads, run_each, run_ranges
 from fastlbp._runtime.scratch import scratch
-from fastlbp.features.gray import gray_rows
 from fastlbp.features.inputs import mask_rows
 from fastlbp.features.lbp_mappings import Mapping
 from fastlbp.features.lbp_patterns import Pattern
@@ -31,7 +30,7 @@ from fastlbp.features.lbp_patterns import Pattern
 Tile = tuple[int, int, int, int]  # top, bottom, left and right, in valid codes
 
 _WIDEST_TILE = 8192
-_LARGE_PART = 700  # pixels; from there on, a part repays a table of its own
+_LARGE_PART = 1000  # pixels; from there on, a part repays a table of its own
 _CACHED_COUNTS = 2**16
 _SPARE_COUNTS = 2**23  # What all threads' private histograms may hold together.
 _BYTES = np.arange(256, dtype=np.uint8)
@@ -163,7 +162,7 @@ def _tiles(image: Array, start: int, stop: int, step: int, cols: int) -> list[Ti
 def new_owners(shape: tuple[int, ...], side: int, dtype: type) -> tuple[Array, Array]:
     """Return flat room for a tile's owners, with what ``erode`` needs to spare, and a 2-D view."""
     size = shape[0] * shape[1]
-    flat = scratch("owners", size + side + LANES, dtype)
+    flat = scratch("lbp owners", size + side + LANES, dtype)
     return flat, flat[:size].reshape(shape[:2])
 
 
@@ -186,7 +185,7 @@ def _code_tile(
     if flat is not None and pixels.dtype.kind == "f":
         inside = mask_rows(owners)
     planes = pattern.mapping.planes_for((bottom - top) * (right - left))
-    pattern.code(gray_rows(pixels, inside=inside), 0, bottom - top, VALID, planes)
+    pattern.code(pixels, 0, bottom - top, VALID, planes, inside)
     if flat is not None:
         erode(flat, bottom - top, pixels.shape[1], pattern.side)
     return planes, flat
@@ -195,7 +194,7 @@ def _code_tile(
 def _labels(planes: Array, mapping: Mapping, n: int) -> Array:
     if mapping.keeps_bytes:
         return planes
-    labels = scratch("labels", n + LANES, mapping.dtype)
+    labels = scratch("lbp labels", n + LANES, mapping.dtype)
     mapping.label(planes, labels[:n])
     return labels
 
@@ -210,11 +209,13 @@ def count_codes(
     """
     rows, cols = shape
     down, across, are_large = places or (np.zeros(rows, np.int64), np.zeros(cols, np.int64), True)
+    if not across.size:  # The tile lies past the last whole cell.
+        return
     if not are_large or mapping.bins > 256:
         labels = _labels(planes, mapping, rows * cols)
         count_singly(labels, cols, down, across, keep, pitch, counts.ravel())
         return
-    if mapping.points == 8 and (mapping.bins > FEW_BINS or across[-1:].any()):
+    if mapping.points == 8 and (mapping.bins > FEW_BINS or across[-1] > 0):
         labels, bin_of = planes, mapping.table  # Mapping 256 counts is less work than every code.
     else:
         labels, bin_of = _labels(planes, mapping, rows * cols), _BYTES[: mapping.bins]

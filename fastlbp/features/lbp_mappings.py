@@ -28,7 +28,7 @@ class Mapping:
 
     def planes_for(self, n: int) -> Array:
         """Return this thread's room for the planes of ``n`` codes."""
-        return scratch("planes", self.planes * n + LANES, np.uint8)
+        return scratch("lbp planes", self.planes * n + LANES, np.uint8)
 
     @functools.cached_property
     def table(self) -> Array:

@@ -8,11 +8,11 @@ import numpy as np
 
 from fastlbp._kernels.lbp_square import square_band, unit_circle_band
 from fastlbp._kernels.strips import VALID
-from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.options import one_of, positive_number, whole_number
 from fastlbp._runtime.pool import balanced_step
 from fastlbp._runtime.scratch import scratch
-from fastlbp.features.gray import band_pixels
+from fastlbp.features.gray import band_pixels, gray_rows
 from fastlbp.features.lbp_circles import Circle
 from fastlbp.features.lbp_mappings import MAPPINGS, find_mapping
 
@@ -54,24 +54,32 @@ class Pattern:
         most = min(most, int(_LONGEST_TASK / cost))
         return balanced_step(rows, int(_SHORTEST_TASK / cost) // cols, max(most // cols, self.side))
 
-    def code(self, gray: Array, first: int, rows: int, border: int, planes: Array) -> None:
-        """Write the byte planes of ``rows`` rows of squares, whose tops lie from ``first`` on."""
+    def code(
+        self, pixels: Array, first: int, rows: int, border: int, planes: Array,
+        inside: Array | None = None,
+    ) -> None:  # fmt: skip
+        """Write the byte planes of ``rows`` rows of squares, whose tops lie from ``first`` on.
+
+        ``pixels`` and ``inside`` are as ``gray_rows`` takes them, and all of them are needed.
+        """
         margin = 0 if border == VALID else self.reach
-        if self._circle and not (self._is_unit_circle and gray.itemsize == 1):
-            self._circle.code(gray, first, rows, margin, border, planes)
+        if self._circle and not (self._is_unit_circle and pixels.dtype.char == "B"):
+            gray = plain(pixels) if pixels.ndim == 2 else gray_rows(pixels, inside=inside)
+            self._circle.code(gray, inside, first, rows, margin, border, planes)
             return
+        gray = gray_rows(pixels, inside=inside)
         size = _STRIP_PIXELS + 6 * gray.shape[1]
-        strip, codes = scratch("strip", size, gray.dtype), scratch("codes", size, np.uint8)
+        strip, codes = scratch("lbp strip", size, gray.dtype), scratch("lbp codes", size, np.uint8)
         band = unit_circle_band if self._circle else square_band
         band(gray, first, rows, margin, border, strip, codes, planes)
 
-    def label(self, gray: Array, first: int, rows: int, border: int, out: Array) -> None:
+    def label(self, pixels: Array, first: int, rows: int, border: int, out: Array) -> None:
         """Fill flat ``out`` with the labels of those squares."""
         if self.mapping.keeps_bytes:
-            self.code(gray, first, rows, border, out)
+            self.code(pixels, first, rows, border, out)
         else:
             planes = self.mapping.planes_for(out.size)
-            self.code(gray, first, rows, border, planes)
+            self.code(pixels, first, rows, border, planes)
             self.mapping.label(planes, out)
 
 

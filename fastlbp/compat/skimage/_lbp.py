@@ -12,14 +12,14 @@ from fastlbp._kernels.mappings import look_up
 from fastlbp._runtime.arrays import NATIVE_DTYPES, Array, plain
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import scratch
-from fastlbp.features.lbp_circles import shaped_scratch
+from fastlbp.features.lbp_circles import even_step, shaped_scratch
 from fastlbp.features.lbp_mappings import Mapping, find_mapping, smallest_rotations
 from fastlbp.features.lbp_patterns import MAX_POINTS
 
 _MAPPINGS = {"default": None, "ror": None, "uniform": "riu2", "nri_uniform": "u2", "var": "riu2"}
 # Past these, the original overflows a 32-bit code or an 8-bit position and returns nonsense.
 _MOST_POINTS = {"default": 31, "ror": 31, "nri_uniform": 128}
-_TILE_ROWS, _TILE_COLS = 40, 512
+_TILE_ROWS, _TILE_COLS = 32, 256
 
 
 def local_binary_pattern(image: Array, P: int, R: float, method: str = "default") -> Array:
@@ -67,25 +67,27 @@ def local_binary_pattern(image: Array, P: int, R: float, method: str = "default"
         return np.full(pixels.shape, np.nan if method == "var" else 0.0)
 
     rows, cols = pixels.shape
-    offsets, reach = _offsets(points, radius, max(rows, cols))
+    reach, *tables = _circle(points, radius, max(rows, cols), method == "var")
     mapping = find_mapping(mapping_name, points)
     out = np.empty((rows, cols))
-    wide = -(-cols // -(-cols // max(_TILE_COLS, 2 * reach)) // LANES) * LANES
-    # An odd number of cache lines a row, and each block's centres start a line.
+    wide = -(-even_step(cols, max(_TILE_COLS, 2 * reach)) // LANES) * LANES
+    # An odd number of cache lines a row, so that a column spreads over the cache's sets.
     pitch = (-(-(min(wide, cols) + 2 * reach) // 8) | 1) * 8
 
     def fill(start: int, stop: int) -> None:
-        tall = -((start - stop) // -((start - stop) // max(_TILE_ROWS, reach)))
-        strip = scratch("strip", (tall + 2 * reach) * pitch + 2 * LANES, np.float64)[-reach % 8 :]
-        job = pixels, start, stop - start, reach, offsets, wide, pitch, strip
-        row_shares, band = np.empty((points, tall, 2)), out[start:stop].ravel()
+        tall = even_step(stop - start, max(_TILE_ROWS, reach))
+        strip = scratch("lbp strip", (tall + 2 * reach) * pitch + 2 * LANES, np.float64)[
+            -reach % 8 :
+        ]
+        shares, work = np.empty((points, tall, 2)), scratch("lbp work", tall * LANES, np.float64)
+        job = pixels, start, stop - start, reach, *tables, wide, pitch, strip, shares, work
+        band = out[start:stop].ravel()
         if method == "var":
-            sums = shaped_scratch("sums", (2, tall, LANES), np.float64)
-            skimage_variances(*job, row_shares, sums, band)
+            skimage_variances(*job, shaped_scratch("lbp sums", (1, tall, LANES), np.float64), band)
         else:
             planes = mapping.planes_for(band.size)
-            codes = shaped_scratch("codes", (mapping.planes, tall, LANES), np.uint8)
-            skimage_codes(*job, row_shares, codes, planes)
+            codes = shaped_scratch("lbp codes", (mapping.planes, tall, LANES), np.uint8)
+            skimage_codes(*job, codes, planes)
             _write_labels(planes, mapping, method, band)
 
     least, most = 300_000 // (points * cols), max(2**18 // cols, _TILE_ROWS, reach)
@@ -112,12 +114,16 @@ def _checked_circle(points: Any, radius: Any, method: str) -> tuple[int, float]:
 
 
 @functools.lru_cache(64)
-def _offsets(points: int, radius: float, size: int) -> tuple[Array, int]:
-    """Return each point's (down, right), and how far they reach. Past ``size``, all is zeros."""
+def _circle(points: int, radius: float, size: int, in_order: bool) -> tuple[int, Array, Array]:
+    """Return the kernel's reach, offsets and pairs. Past ``size``, all is zeros."""
     angles = 2 * np.pi * np.arange(points) / points
     offsets = np.stack([-radius * np.sin(angles), radius * np.cos(angles)], axis=1)
     offsets = offsets.clip(-size, size).round(5)
-    return offsets, math.ceil(abs(offsets).max())
+    one = np.arange(points)
+    is_paired = (offsets[-one] * (-1, 1) == offsets).all(axis=1) & (offsets[:, 0] != 0)
+    is_paired &= not in_order  # A variance's sums round differently in another order.
+    pairs = np.stack([one, np.where(is_paired, -one % points, one)], axis=1)
+    return math.ceil(abs(offsets).max()), offsets, pairs[~is_paired | (offsets[:, 0] < 0)]
 
 
 def _write_labels(planes: Array, mapping: Mapping, method: str, out: Array) -> None:
