@@ -12,7 +12,6 @@ some margin, and the centre is measured again only when none is left.
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
 from fastlbp._kernels.distances import (
     BLOCK,
@@ -38,9 +37,11 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (
     bitmask,
+    call_llvm,
     convert,
     frozen,
     lane,
+    lanes_of,
     load,
     minimum,
     popcount,
@@ -50,7 +51,6 @@ from fastlbp._runtime.simd import (
     store,
     total,
 )
-from fastlbp._runtime.vector import lane_numbers
 
 # Rounding cannot change a distance by this share.
 _SLACK = 1e-3
@@ -58,13 +58,12 @@ _SLACK = 1e-3
 
 @primitive
 def _least_lane(_: Any, vector: Any) -> Any:
+    """Return the least lane. With NaN it is any number, but such a step ends in an error."""
+
     def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        value, half = values[0], vector.lanes // 2
-        while half:
-            low = builder.shuffle_vector(value, value, lane_numbers(range(half)))
-            high = builder.shuffle_vector(value, value, lane_numbers(range(half, 2 * half)))
-            value, half = builder.select(builder.fcmp_ordered("<", low, high), low, high), half // 2
-        return builder.extract_element(value, ir.IntType(32)(0))
+        least = call_llvm(builder, "llvm.vector.reduce.fmin.{}", values[0].type.element, *values)
+        least.fastmath.add("nnan")
+        return least
 
     return vector.dtype(vector), emit
 
@@ -81,6 +80,30 @@ def _add_sample(samples: Array, i: int, weight: float, row: Array) -> None:
         for j in range(features):
             row[j] += samples[i, j] * weight
     row[-1] += weight
+
+
+@inline
+def _move_changed(
+    samples: Array,
+    first: int,
+    stop: int,
+    order: Array,
+    weights: Array,
+    labels: Array,
+    label: Any,
+    sums: Array,
+) -> None:
+    """Move each sample of a tile whose new ``label`` differs to the sum of its new cluster."""
+    changed, one = bitmask(label != load(labels, first, lanes_of(label))), np.uint64(1)
+    while changed:
+        rest = changed & changed - one
+        i, changed = first + popcount(changed - rest - one), rest
+        if i < stop:
+            sample = order[i] if order.size else i
+            weight = np.float64(weights[i] if weights.size else 1)
+            _add_sample(samples, sample, weight, sums[lane(label, i - first)])
+            if labels[i] >= 0:
+                _add_sample(samples, sample, -weight, sums[labels[i]])
 
 
 @inline
@@ -132,8 +155,7 @@ def assign(
     ``sums`` may be empty, and so may the last four. If they are not, the range, the labels and
     the weights follow ``order``, and ``rows`` has room for all the centres.
     """
-    lanes, inertia, one = tile_lanes(tile), 0.0, np.uint64(1)
-    is_long = are_long(centers[0])
+    lanes, inertia, is_long = tile_lanes(tile), 0.0, are_long(centers[0])
     for first in range(start, stop, lanes):
         ahead, count = 0, len(centers[0])
         if is_long:
@@ -157,16 +179,8 @@ def assign(
         if order.size:
             _renew_margins(rows, least, which[:count], margins[first // lanes])
         inertia += total(least * tile_weights(weights, first, stop))
-        changed = bitmask(label != load(labels, first, lanes)) if len(sums) else one - one
-        while changed:
-            rest = changed & changed - one
-            i, changed = first + popcount(changed - rest - one), rest
-            if i < stop:
-                sample = order[i] if order.size else i
-                weight = np.float64(weights[i] if weights.size else 1)
-                _add_sample(samples, sample, weight, sums[lane(label, i - first)])
-                if labels[i] >= 0:
-                    _add_sample(samples, sample, -weight, sums[labels[i]])
+        if len(sums):
+            _move_changed(samples, first, stop, order, weights, labels, label, sums)
         store(labels, first, label)
     return inertia
 

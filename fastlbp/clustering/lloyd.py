@@ -1,4 +1,4 @@
-"""Lloyd's steps: all samples each time for pixels, and otherwise only those that may change."""
+"""Lloyd's steps: all the work each time for pixels, and otherwise only what may have changed."""
 
 import dataclasses
 from collections.abc import Callable
