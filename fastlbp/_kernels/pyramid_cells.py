@@ -21,6 +21,7 @@ from fastlbp._runtime.simd import (
     maximum,
     minimum,
     odds,
+    part,
     popcount,
     reinterpret,
     splat,
@@ -52,7 +53,7 @@ def _wide(values: Any) -> Any:
 
 @inline
 def _shapes(planes: Array, at: int) -> tuple[Any, ...]:
-    """Return the valley, ridge, edge, spot and two slopes of 32 pixels, as int32."""
+    """Return the valley, ridge, edge, spot and two slopes of 32 pixels. Only the spot needs int32."""
     pitch = planes.shape[2]
     twice = load(planes, at) * 2
     ahead, behind = load(planes, at + 1), load(planes, at - 1)
@@ -68,17 +69,24 @@ def _shapes(planes: Array, at: int) -> tuple[Any, ...]:
     for step in 3, 2 * pitch - 2, 3 * pitch, 2 * pitch + 2:
         spot += _wide(twice - load(planes, at + step) - load(planes, at - step))
     down = load(planes, at + pitch) - load(planes, at - pitch)
-    return _wide(valley), _wide(ridge), _wide(edge), spot, _wide(down), _wide(across)
+    return valley, ridge, edge, spot, down, across
 
 
 @inline
-def _counts(depth: Array, row: int, col: int) -> Any:
-    return load(depth, (MARGIN + row, col), _HALF) > REACH
+def _kept(depth: Array, row: int, col: int) -> Any:
+    """Return all ones for each of 32 pixels that counts, and 0 for the others."""
+    return (REACH - convert(load(depth, (MARGIN + row, col), _HALF), np.int16)) >> 15
 
 
 @inline
-def _grown(sums: Any, values: Any, counts: Any) -> Any:
-    return where(counts, sums + absolute(values), sums)
+def _sum_pairs(values: Any) -> Any:
+    pairs = reinterpret(values, np.int32)
+    return (pairs << 16 >> 16) + (pairs >> 16)
+
+
+@inline
+def _sizes(values: Any, kept: Any) -> Any:
+    return _sum_pairs(absolute(values) & kept)
 
 
 @kernel
@@ -90,13 +98,15 @@ def sum_shapes(
     for channel in channels:
         for top in range(start, stop, MOST_ROWS):
             for col in range(0, cols, _HALF):
-                a = b = c = d = e = f = splat(np.int32(0), _HALF)
+                a = b = c = d = e = f = splat(np.int32(0))
                 for row in range(top, min(top + MOST_ROWS, stop), skip):
-                    counts = _counts(depth, row, col)
+                    kept = _kept(depth, row, col)
                     shapes = _shapes(planes, _origin(planes, channel, row, col))
-                    a, b = _grown(a, shapes[0], counts), _grown(b, shapes[1], counts)
-                    c, d = _grown(c, shapes[2], counts), _grown(d, shapes[3], counts)
-                    e, f = _grown(e, shapes[4], counts), _grown(f, shapes[5], counts)
+                    spots = absolute(shapes[3]) & _wide(kept)
+                    a, b = a + _sizes(shapes[0], kept), b + _sizes(shapes[1], kept)
+                    c += _sizes(shapes[2], kept)
+                    d += part(spots, 0, 1, GROUPS) + part(spots, GROUPS, 1, GROUPS)
+                    e, f = e + _sizes(shapes[4], kept), f + _sizes(shapes[5], kept)
                 for shape, sums in enumerate((a, b, c, d, e, f)):
                     out[channel, shape] += total(sums)
 
@@ -155,9 +165,9 @@ def _patterns(
 
 
 @inline
-def _sum_pairs(values: Any) -> Any:
-    pairs = reinterpret(values, np.int32)
-    return (pairs << 16 >> 16) + (pairs >> 16)
+def _scaled(values: Any, gain: float) -> Any:
+    whole = _wide(convert(values, np.float32) * gain)
+    return convert(maximum(minimum(whole, LIMIT), -LIMIT), np.int16)
 
 
 @stage
@@ -171,13 +181,15 @@ def _products(
         at = number * shapes * size
         for row in rows:
             for left in range(col, col + LANES, _HALF):
-                kept = where(_counts(depth, row, left), np.int16(-1), 0)
+                kept, scale = _kept(depth, row, left), gains[channel]
                 values = _shapes(planes, _origin(planes, channel, row, left))
-                for shape in range(SHAPES):
-                    if shape < shapes:
-                        real = convert(values[shape], np.float32) * gains[channel, shape]
-                        whole = convert(_wide(maximum(minimum(real, LIMIT), -LIMIT)), np.int16)
-                        store(scaled, at + shape * size, whole & kept)
+                store(scaled, at, _scaled(values[0], scale[0]) & kept)
+                store(scaled, at + size, _scaled(values[1], scale[1]) & kept)
+                store(scaled, at + 2 * size, _scaled(values[2], scale[2]) & kept)
+                store(scaled, at + 3 * size, _scaled(values[3], scale[3]) & kept)
+                if shapes == SHAPES:
+                    store(scaled, at + 4 * size, _scaled(values[4], scale[4]) & kept)
+                    store(scaled, at + 5 * size, _scaled(values[5], scale[5]) & kept)
                 at += _HALF
     end = len(channels) * shapes * size
     for one in range(0, end, size):

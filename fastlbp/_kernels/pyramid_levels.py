@@ -47,8 +47,8 @@ def _oppose(planes: Array, row: int, cols: int) -> None:
 
 @kernel
 def take_logs(
-    pixels: Array, black: float, gain: float, table: Array, first: int, planes: Array,
-    places: Array,
+    pixels: Array, is_bgr: bool, black: float, gain: float, table: Array, first: int,
+    planes: Array, places: Array,
 ) -> None:  # fmt: skip
     """Fill the first level, from its row ``first`` on. ``places`` is scratch for one row."""
     rows, cols, bands = pixels.shape
@@ -61,7 +61,8 @@ def take_logs(
             places[i] = np.int32(place if place > 0 else 0.0)
         at = MARGIN + first + row
         for channel in range(3):
-            band, out = places[channel * (bands // 3) :], planes[channel, at]
+            band = places[channel * (bands // 3) :]
+            out = planes[2 - channel if is_bgr else channel, at]
             for col in range(cols):
                 out[col] = table[band[np.uint64(col * bands)]]
         _oppose(planes, at, cols)

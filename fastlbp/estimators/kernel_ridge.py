@@ -63,7 +63,7 @@ class TunedRidge(ClassifierMixin, BaseEstimator):
         self.classes_, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
         if len(counts) < 2:
             raise ValueError("training needs two classes or more, but the labels hold one class")
-        group_of = np.unique(range(len(y)) if groups is None else groups, return_inverse=True)[1]
+        group_of = np.unique(range(len(rows)) if groups is None else groups, return_inverse=True)[1]
         if group_of.shape != labels.shape:
             raise ValueError(f"there are {len(labels)} labels but {len(group_of)} groups")
 
@@ -170,7 +170,7 @@ def _calibrate(unseen: Array, labels: Array, group_of: Array) -> tuple[Array, Ar
     )
     truth = np.eye(n_classes)[labels]
     usual = np.zeros(unseen.shape[:2])
-    usual[0] = 2 * np.log(2 * n_classes) / usual.shape[1]
+    usual[0] = 2 * np.log(2 * n_classes) / len(usual[0])
     start = np.append(usual, 0)
     spreads = np.append(np.full(usual.size, usual[0].sum()), 0.5)
 

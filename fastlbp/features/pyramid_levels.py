@@ -48,7 +48,7 @@ class Plan:
 
     ``tests`` has a row for each pattern: its plane, its radius, a fixed threshold, and a further
     one as a share of the plane's mean edge. Patterns come in threes of one plane and radius.
-    The first ``shapes`` shapes of ``channels`` are
+    The first ``shapes`` (4 or 6) of ``channels`` are
     multiplied in pairs.
     """
 
@@ -118,20 +118,22 @@ def cell_sums(level: Level, plan: Plan, cell_rows: int, cell_cols: int, skip: in
 
 
 def _first_level(image: Array, mask: Array | None) -> Level:
-    level = blank_level(*image.shape[:2], "even")
+    level = blank_level(len(image), image.shape[1], "even")
     inside = level.pixels(level.depth)
     # The same bands on any number of threads, since their sums are floats.
     step = max(_BAND_PIXELS // level.cols, 1)
+    is_bgr = image.ndim == 3 and image.strides[2] < 0  # Such a view is read in place.
+    stored = image[..., ::-1] if is_bgr else np.atleast_3d(image)
 
     def band(start: int, stop: int) -> Array:
-        return plain(np.atleast_3d(image[start:stop]))
+        return plain(stored[start:stop])
 
     def look(start: int, stop: int) -> tuple[float, float, int]:
         inside[start:stop] = True if mask is None else mask_rows(mask, start, stop) != 0
         pixels, kept = band(start, stop), plain(inside[start:stop])
         if pixels.dtype.kind == "f":
             require_finite(pixels, None if mask is None else plain(kept.repeat(pixels.shape[2], 1)))
-        return survey(pixels, kept)  # type: ignore[no-any-return]
+        return survey(pixels, kept)
 
     sums, leasts, counts = zip(*run_ranges(look, level.rows, step), strict=True)
     black = min(leasts)
@@ -139,7 +141,7 @@ def _first_level(image: Array, mask: Array | None) -> Level:
 
     def fill(start: int, stop: int) -> None:
         places = scratch("pyramid places", 3 * level.cols, np.uint16)
-        take_logs(band(start, stop), black, gain, _LOGS, start, level.planes, places)
+        take_logs(band(start, stop), is_bgr, black, gain, _LOGS, start, level.planes, places)
 
     run_ranges(fill, level.rows, _step(level))
     return level
