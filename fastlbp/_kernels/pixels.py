@@ -56,24 +56,10 @@ def _add_square(square: Any, gap: Any) -> Any:
     return multiply_add(gap, gap, square)
 
 
-@kernel
-def pixel_step(
-    samples: Array,
-    start: int,
-    stop: int,
-    centers: Array,
-    m: float,
-    weights: Array,
-    tile: Array,
-    rows: Array,
-    labels: Array,
-    sums: Array,
-) -> float:
-    """Do what ``fuzzy_step`` does, or with ``m`` of 1, the same for k-means.
-
-    ``labels`` and ``sums`` may be empty.
-    """
-    lanes, (count, features) = tile_lanes(tile), centers.shape
+@inline
+def _step(job: Any, features: int, m: float) -> float:
+    samples, start, stop, centers, weights, tile, rows, labels, sums = job
+    lanes, count = tile_lanes(tile), len(centers)
     objective, ones = 0.0, filled(tile, 1)
     for run in range(start, stop, _TILES_A_RUN * lanes):
         for slot in range(_slot(rows, 0, -1), _slot(rows, len(sums), -1), register_lanes(rows)):
@@ -120,3 +106,32 @@ def pixel_step(
                 grown = load(rows, _slot(rows, c, j), register_lanes(rows))
                 sums[c, j] += total(convert(grown, np.float64))
     return objective
+
+
+@kernel
+def pixel_step(
+    samples: Array,
+    start: int,
+    stop: int,
+    centers: Array,
+    m: float,
+    weights: Array,
+    tile: Array,
+    rows: Array,
+    labels: Array,
+    sums: Array,
+) -> float:
+    """Do what ``fuzzy_step`` does, or with ``m`` of 1, the same for k-means.
+
+    ``labels`` and ``sums`` may be empty.
+    """
+    job, features = (
+        (samples, start, stop, centers, weights, tile, rows, labels, sums),
+        centers.shape[1],
+    )
+    # For colours, the usual cases get loops of their own, without the branches.
+    if features == 3 and m == 1:
+        return _step(job, np.intp(3), 1.0)
+    if features == 3 and m == 2:
+        return _step(job, np.intp(3), 2.0)
+    return _step(job, features, m)
