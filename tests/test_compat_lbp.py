@@ -96,6 +96,12 @@ def test_error_types_are_scikit_images(arguments):
         local_binary_pattern(*arguments)
 
 
+@pytest.mark.parametrize("circle", [(5000, 1), (8, 1500), (8, np.inf)])
+def test_circles_past_our_limits_are_left_to_the_original(circle):
+    with pytest.raises(NotImplementedError, match="must be"):
+        local_binary_pattern(np.zeros((2, 2000), int), *circle, "uniform")
+
+
 def test_floats_get_scikit_images_warning():
     with pytest.warns(UserWarning, match="Applying `local_binary_pattern` to floating-point"):
         local_binary_pattern(np.ones((4, 4)), 8, 1)

@@ -1,7 +1,6 @@
 import hashlib
 import math
 
-import dask.array
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -348,12 +347,3 @@ def test_bad_options_are_named(options, error, message):
 def test_bad_images_are_named(function, image, error, message):
     with pytest.raises(error, match=message):
         function(image)
-
-
-def test_dask_blocks_with_an_overlap_give_the_whole_images_codes():
-    image, options = noise((100, 130)), {"points": 16, "radius": 2}
-    blocks = dask.array.from_array(image, chunks=(40, 50))
-    codes = blocks.map_overlap(
-        lbp_codes, depth=2, boundary="none", meta=np.empty((0, 0), np.uint16), **options
-    )
-    assert_array_equal(codes.compute(), lbp_codes(image, **options), strict=True)

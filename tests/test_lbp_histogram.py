@@ -31,12 +31,12 @@ PARTS = [
     {"cell": 1},
     {"cell": 9},
     {"cell": 27},
-    {"grid": (1, 3)},
+    {"grid": (1, 2)},
     {"grid": (2, 1)},
     {"grid": (40, 7)},
 ]
 jobs = st.tuples(
-    images(least=27, most=90, dtypes=(np.uint8, np.float64)), layouts, st.sampled_from(PATTERNS)
+    images(least=27, most=130, dtypes=(np.uint8, np.float64)), layouts, st.sampled_from(PATTERNS)
 )
 
 
@@ -74,7 +74,7 @@ class TestAgainstTheReference:
         assert_as_reference(image, layout, **pattern, **mask, regions=blocks(image.shape, side))
 
     @given(
-        st.tuples(st.integers(1, 9), st.integers(9, 70), st.integers(9, 70)),
+        st.tuples(st.integers(1, 9), st.integers(9, 90), st.integers(9, 90)),
         st.sampled_from([(), (3,)]),
         st.sampled_from(PATTERNS),
         st.sampled_from([{}, {"cell": 9}, {"grid": (2, 1)}, {"grid": (2, 2)}, {"grid": (11, 3)}]),
@@ -95,7 +95,7 @@ class TestAgainstTheReference:
         image = noise(shape, shades=4)
         options = {
             "whole": {},
-            "cell": {"cell": 35},
+            "cell": {"cell": 40},
             "grid": {"grid": (2, 5)},
             "mask": {"mask": ragged_mask(shape)},
             "regions": {"regions": blocks(shape, 50, labels=3)},

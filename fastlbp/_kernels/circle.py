@@ -122,13 +122,31 @@ def _code_rescaled(
 
 
 @inline
-def is_moderate(strip: Array, first: int, n: int) -> bool:
-    """Say whether values, ``n`` rounded up to 16, are surely 0 or within ``MODERATE`` times 1."""
-    summed = least = convert(splat(1, 16), strip)
-    for i in range(first, first + n, 16):
-        size = absolute(load(strip, i, 16))
-        summed, least = summed + size, where(size > 0, minimum(size, least), least)
+def new_gauge(strip: Array) -> tuple[Any, Any]:
+    """Start a record of values' sizes: their sum, which NaN spoils, and the least but for 0."""
+    ones = convert(splat(1, 16), strip)
+    return ones, ones
+
+
+@inline
+def gauged(gauge: tuple[Any, Any], values: Any) -> tuple[Any, Any]:
+    (summed, least), size = gauge, absolute(values)
+    return summed + size, where(size > 0, minimum(size, least), least)
+
+
+@inline
+def is_moderate(gauge: tuple[Any, Any]) -> bool:
+    summed, least = gauge
     return not bitmask(~(summed < MODERATE) | (least < 1 / MODERATE))
+
+
+@stage
+def _holds_moderate(strip: Array, n: int) -> bool:
+    store(strip, n, convert(splat(0, 16), strip))
+    gauge = new_gauge(strip)
+    for i in range(0, n, 16):
+        gauge = gauged(gauge, load(strip, i, 16))
+    return is_moderate(gauge)
 
 
 def _band_kernel(name: str) -> Compiled:
@@ -152,10 +170,9 @@ def _band_kernel(name: str) -> Compiled:
                 pitch = across + 2 * reach
                 centre, n = reach * pitch + reach, down * pitch - 2 * reach
                 fill_strip(gray, first + top, left - margin, down + 2 * reach, pitch, border, strip)
-                store(strip, n + 2 * centre, convert(splat(0, 16), strip))
                 if rescales:
                     _code_rescaled(strip, centre, pitch, n, taps, corners, weights, steps, codes)
-                elif holds_floats and not is_moderate(strip, 0, n + 2 * centre):
+                elif holds_floats and not _holds_moderate(strip, n + 2 * centre):
                     return False
                 else:
                     _code_by_leaps(strip, centre, pitch, n, taps, corners, weights, codes)

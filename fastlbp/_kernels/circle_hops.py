@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.circle import GAIN, excess, is_moderate, lifted
+from fastlbp._kernels.circle import GAIN, excess, gauged, is_moderate, lifted, new_gauge
 from fastlbp._kernels.strips import copy_run, fill_row, prefetch
 from fastlbp._kernels.unroll import named, registers, unrolled
 from fastlbp._runtime.arrays import Array
@@ -23,16 +23,12 @@ _EAST, _WEST, _SOUTH, _NORTH = range(0, 4 * PITCH, PITCH)
 
 
 @inline
-def _take_rises(lines: Array, line: int, above: int, n: int, ring: Array, at: int) -> None:
-    """Store the rises of the hops between each pixel and those east and north of it."""
-    for i in range(0, n, 16):
-        pixel = load(lines, line + i, 16)
-        across = load(lines, line + i + 1, 16) - pixel
-        down = pixel - load(lines, above + i, 16)
-        store(ring, at + _EAST + i, lifted(across, GAIN))
-        store(ring, at + _WEST + i, lifted(across, -GAIN))
-        store(ring, at + _SOUTH + i, lifted(down, GAIN))
-        store(ring, at + _NORTH + i, lifted(down, -GAIN))
+def _take_rises(pixel: Any, east: Any, north: Any, ring: Array, at: int) -> None:
+    """Store the rises of the hops between pixels and those east and north of them."""
+    store(ring, at + _EAST, lifted(east - pixel, GAIN))
+    store(ring, at + _WEST, lifted(east - pixel, -GAIN))
+    store(ring, at + _SOUTH, lifted(pixel - north, GAIN))
+    store(ring, at + _NORTH, lifted(pixel - north, -GAIN))
 
 
 @inline
@@ -67,13 +63,14 @@ def hop_kernel(name: str, taps: Array, corners: Array, weights: Array) -> Compil
         gray: Array, first: int, rows: int, margin: int, border: int,
         lines: Array, ring: Array, codes: Array, planes: Array,
     ) -> bool:  # fmt: skip
-        """Write ``rows`` rows of codes to flat ``planes``, or give up on values not moderate.
+        """Write ``rows`` rows of codes to flat ``planes``; say whether they can be trusted.
 
-        The first square's top is row ``first``. The scratch is in rows of ``PITCH``: two ``lines``
-        of pixels as floats, four in the ``ring`` for each of ``RING_ROWS``, and four of ``codes``.
+        They can if all pixels are moderate. The first square's top is row ``first``. The scratch
+        is in rows of ``PITCH``: two ``lines`` of pixels as floats, four in the ``ring`` for each
+        of ``RING_ROWS``, and four of ``codes``.
         """
         width = gray.shape[1] + 2 * (margin - reach)
-        holds_floats = lanes_of(gray) <= 16
+        holds_integers, gauge = lanes_of(gray) > 16, new_gauge(lines)
         for left in range(0, width, WIDE):
             across = min(WIDE, width - left)
             for i in range(0, 2 * PITCH, 16):
@@ -81,11 +78,11 @@ def hop_kernel(name: str, taps: Array, corners: Array, weights: Array) -> Compil
             for row in range(rows + 2 * reach):
                 line, n = row % 2 * PITCH, across + 2 * reach
                 fill_row(gray, first + row, left - margin, n, border, lines, line + 16 - reach)
-                if holds_floats and not is_moderate(lines, line, n + 16 - reach):
-                    return False
-                _take_rises(
-                    lines, line, PITCH - line, n + 16 - reach, ring, (row & last) * 4 * PITCH
-                )
+                for i in range(0, 16 + across + reach, 16):
+                    pixel, east = load(lines, line + i, 16), load(lines, line + i + 1, 16)
+                    north = load(lines, PITCH - line + i, 16)
+                    _take_rises(pixel, east, north, ring, (row & last) * 4 * PITCH + i)
+                    gauge = gauged(gauge, pixel)
                 if row < 2 * reach:
                     continue
                 ahead = (first + row + 2) * gray.shape[1] + left
@@ -100,6 +97,6 @@ def hop_kernel(name: str, taps: Array, corners: Array, weights: Array) -> Compil
                 for plane in range(n_planes):
                     at = (plane * rows + row - 2 * reach) * width + left
                     copy_run(codes, plane * PITCH, planes, at, across)
-        return True
+        return holds_integers or is_moderate(gauge)
 
     return kernel(named(name, circle))

@@ -37,11 +37,6 @@ def join_planes(planes: Array, points: int, turns: int, out: Array) -> None:
         _put(out, i, least)
 
 
-@inline
-def _set_bits(byte: Any) -> Any:
-    return convert(popcount(byte), np.uint16)
-
-
 @kernel
 def uniform_labels(planes: Array, points: int, by_ones: bool, out: Array) -> None:
     """Write ``riu2`` labels (``by_ones``) or ``u2`` labels, with no table.
@@ -54,31 +49,24 @@ def uniform_labels(planes: Array, points: int, by_ones: bool, out: Array) -> Non
     for i in range(0, out.size, LANES):
         highest = load(planes, last * out.size + i, LANES) >> top
         carry = highest
-        ones = starts = length = splat(np.uint16(0), LANES)
+        ones = starts = length = convert(splat(0, LANES), out)  # No step outgrows the labels.
         for plane in range(last + 1):
             byte = load(planes, plane * out.size + i, LANES)
-            ones += _set_bits(byte)
-            starts += _set_bits(byte & ~((byte + byte) | carry))
+            ones += convert(popcount(byte), out)
+            starts += convert(popcount(byte & ~((byte + byte) | carry)), out)
             carry = byte >> 7
             if not by_ones:
                 run = (byte ^ -highest) & ((2 << top) - 1 if plane == last else 255)
                 run |= run >> 1
                 run |= run >> 2
-                length = where(run != 0, _set_bits(run | run >> 4) + 8 * plane, length)
+                run |= run >> 4
+                length = where(run != 0, convert(popcount(run), out) + 8 * plane, length)
         if by_ones:
-            _put(out, i, convert(where(starts > 1, points + 1, ones), out))
+            _put(out, i, where(starts > 1, points + 1, ones))
         else:
-            classes = points * (points - 1) + 2
-            flipped = highest != 0
-            wide = convert(length, np.uint32)
-            rank = (wide * (wide - 1) >> 1) + convert(
-                where(flipped, points - ones, ones), np.uint32
-            )
-            _put(
-                out,
-                i,
-                convert(where(starts > 1, classes, where(flipped, classes - 1 - rank, rank)), out),
-            )
+            classes, before = points * (points - 1) + 2, length * (length - 1) >> 1
+            rank = where(highest != 0, classes - 1 - (before + (points - ones)), before + ones)
+            _put(out, i, where(starts > 1, classes, rank))
 
 
 @kernel

@@ -95,7 +95,7 @@ def _patterns(points: Any, radius: Any, mapping: Any) -> list[Pattern]:
     if type(points) is int and (radius is None or type(radius) in (int, float)):
         return [_countable(find_pattern(points, radius, mapping))]
     counts, radii = (
-        each if isinstance(each, tuple | list | range) or getattr(each, "ndim", 0) else [each]
+        each if isinstance(each, tuple | list | range) or getattr(each, "ndim", False) else [each]
         for each in (points, radius)
     )
     n = whole_number("the number of resolutions", max(len(counts), len(radii)), 1, MAX_RESOLUTIONS)

@@ -30,7 +30,7 @@ from fastlbp.features.lbp_patterns import Pattern
 Tile = tuple[int, int, int, int]  # top, bottom, left and right, in valid codes
 
 _WIDEST_TILE = 8192
-_LARGE_PART = 1000  # pixels; from there on, a part repays a table of its own
+_LARGE_PART = 1600  # pixels; from there on, a part repays a table of its own
 _CACHED_COUNTS = 2**16
 _SPARE_COUNTS = 2**23  # What all threads' private histograms may hold together.
 _BYTES = np.arange(256, dtype=np.uint8)

@@ -8,11 +8,11 @@ import numpy as np
 
 from fastlbp._kernels.lbp_square import square_band, unit_circle_band
 from fastlbp._kernels.strips import VALID
-from fastlbp._runtime.arrays import Array, plain
+from fastlbp._runtime.arrays import NATIVE_DTYPES, Array, plain
 from fastlbp._runtime.options import one_of, positive_number, whole_number
 from fastlbp._runtime.pool import balanced_step
 from fastlbp._runtime.scratch import scratch
-from fastlbp.features.gray import band_pixels, gray_rows
+from fastlbp.features.gray import gray_rows
 from fastlbp.features.lbp_circles import Circle
 from fastlbp.features.lbp_mappings import MAPPINGS, find_mapping
 
@@ -21,7 +21,7 @@ MAX_RADIUS = 1000
 _MOST_POINTS = {None: 64, "ri": 24}
 _SKIMAGE_NAMES = {"uniform": "riu2", "nri_uniform": "u2", "ror": "ri", "default": None}
 _STRIP_PIXELS = 8192
-_BAND_PIXELS = 2**20
+_BAND_BYTES = 2**20
 _SHORTEST_TASK, _LONGEST_TASK = 35_000, 2_000_000  # nanoseconds
 
 
@@ -48,9 +48,13 @@ class Pattern:
         size = image.itemsize
         cost = counting + 0.045 * size + 0.1 * (image.ndim - 2) + 0.05 * bool(self.mapping.name)
         if self.radius:
-            cost += 0.05 if self._is_unit_circle and size == 1 else 0.045 * self.points
-        is_one_pass = cost < 0.1 and band_pixels(image) > _BAND_PIXELS
-        most = 4 * _BAND_PIXELS if is_one_pass else _BAND_PIXELS // max(size, 2)
+            cost += 0.05 if self._is_unit_circle and size == 1 else 0.04 * self.points
+        # What is converted or checked first, or mapped or counted after, should stay in the cache.
+        is_read_once = image.ndim == 2 and image.flags.c_contiguous and image.dtype in NATIVE_DTYPES
+        is_read_once &= bool(self.radius) or image.dtype.kind == "u"
+        most = _BAND_BYTES // max(1 if is_read_once else size, 2 if self.mapping.bins <= 256 else 8)
+        if is_read_once and self.mapping.keeps_bytes and not counting:
+            most *= 8
         most = min(most, int(_LONGEST_TASK / cost))
         return balanced_step(rows, int(_SHORTEST_TASK / cost) // cols, max(most // cols, self.side))
 

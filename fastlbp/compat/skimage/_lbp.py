@@ -14,9 +14,9 @@ from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import scratch
 from fastlbp.features.lbp_circles import even_step, shaped_scratch
 from fastlbp.features.lbp_mappings import Mapping, find_mapping, smallest_rotations
-from fastlbp.features.lbp_patterns import MAX_POINTS
+from fastlbp.features.lbp_patterns import MAX_POINTS, MAX_RADIUS
 
-_MAPPINGS = {"default": None, "ror": None, "uniform": "riu2", "nri_uniform": "u2", "var": "riu2"}
+_MAPPINGS = {"default": None, "ror": None, "uniform": "riu2", "nri_uniform": "u2", "var": None}
 # Past these, the original overflows a 32-bit code or an 8-bit position and returns nonsense.
 _MOST_POINTS = {"default": 31, "ror": 31, "nri_uniform": 128}
 _TILE_ROWS, _TILE_COLS = 32, 256
@@ -68,7 +68,9 @@ def local_binary_pattern(image: Array, P: int, R: float, method: str = "default"
 
     rows, cols = pixels.shape
     reach, *tables = _circle(points, radius, max(rows, cols), method == "var")
-    mapping = find_mapping(mapping_name, points)
+    if reach > MAX_RADIUS:
+        raise NotImplementedError(f"R must be at most {MAX_RADIUS}, not {radius}")
+    mapping = find_mapping(mapping_name, 1 if method == "var" else points)
     out = np.empty((rows, cols))
     wide = -(-even_step(cols, max(_TILE_COLS, 2 * reach)) // LANES) * LANES
     # An odd number of cache lines a row, so that a column spreads over the cache's sets.
