@@ -96,8 +96,8 @@ def _turn_square(
         def register(array: Any, row: Any, width: Any, column: Any) -> Any:
             offset = builder.add(builder.mul(row, width), column)
             if context.enable_boundscheck:
-                for each in offset, builder.add(offset, constant(side - 1)):
-                    cgutils.do_boundscheck(context, builder, each, array.nitems)
+                last = builder.add(offset, constant(side - 1))
+                cgutils.do_boundscheck(context, builder, last, array.nitems)
             pointer = builder.gep(array.data, [offset])
             return builder.bitcast(pointer, ir.VectorType(pointer.type.pointee, side).as_pointer())
 
