@@ -64,7 +64,8 @@ def _places(height: int, width: int, parts: Parts, reach: int, bins: int) -> _Pl
     down[: counted.size] = counted
     tall, wide = parts.height // parts.rows, parts.width // parts.cols
     across = offsets(width, parts.width, parts.cols, bins)
-    return _Places(down, across, tall * wide >= _LARGE_PART and wide >= 16)
+    least = _LARGE_PART if parts.cols > 1 else _LARGE_PART // 2  # Whole rows are one run.
+    return _Places(down, across, tall * wide >= least and wide >= 16)
 
 
 def count_image(
