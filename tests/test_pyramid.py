@@ -48,6 +48,8 @@ def test_equals_the_reference(image, layout):
 def test_masked_equals_the_reference(image, layout, seed):
     mask = holed_mask(image.shape[:2], seed)
     expected = reference.texture_pyramid(image, mask=mask)
+    if image.dtype.kind == "f":
+        image[~mask] = np.nan
     np.testing.assert_array_equal(
         fastlbp.texture_pyramid(layout(image), mask=layout(mask)), expected
     )
@@ -144,17 +146,11 @@ def test_mirrors_and_quarter_turns():
     np.testing.assert_allclose(turned, expected, atol=0.03)
 
 
-@pytest.mark.parametrize("filler", [np.nan, np.inf, -1e30])
-def test_nothing_outside_a_mask_matters(filler):
-    image, mask = noise((120, 140, 3), np.float32), holed_mask((120, 140))
-    spoiled = np.where(mask[..., None], image, np.float32(filler))
-    expected = fastlbp.texture_pyramid(image, mask=mask)
-    np.testing.assert_array_equal(fastlbp.texture_pyramid(spoiled, mask=mask), expected)
-
-
-def test_a_rectangular_mask_equals_the_crop():
-    image, mask = smooth((150, 200, 3)), np.zeros((150, 200), np.uint8)
+@pytest.mark.parametrize("outside", [0, np.nan, np.inf, -1e30])
+def test_a_rectangular_mask_equals_the_crop_whatever_lies_outside(outside):
+    image, mask = smooth((150, 200, 3)).astype(np.float32), np.zeros((150, 200), np.uint8)
     mask[16:120, 40:160] = 255
+    image[mask == 0] = outside
     expected = fastlbp.texture_pyramid(image[16:120, 40:160])
     np.testing.assert_array_equal(fastlbp.texture_pyramid(image, mask=mask), expected)
 

@@ -53,7 +53,7 @@ def _wide(values: Any) -> Any:
 
 @inline
 def _shapes(planes: Array, at: int) -> tuple[Any, ...]:
-    """Return the valley, ridge, edge, spot and two slopes of 32 pixels. Only the spot needs int32."""
+    """Return the valley, ridge, edge, spot and two slopes of 32 pixels. The spot is int32."""
     pitch = planes.shape[2]
     twice = load(planes, at) * 2
     ahead, behind = load(planes, at + 1), load(planes, at - 1)
