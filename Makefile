@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-bounds lint bench docs
+.PHONY: demo test test-bounds lint bench bench-docs docs
 
 demo: $(VENV)/.base
 	$(BIN)/fastlbp demo
@@ -20,6 +20,12 @@ lint: $(VENV)/.test $(VENV)/.dev
 
 bench: $(VENV)/.test
 	$(BIN)/pytest benchmarks $(ARGS)
+
+bench-docs: $(VENV)/.test
+	mkdir -p build
+	$(BIN)/pytest benchmarks --full --one-core --benchmark-json build/full.json
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES= $(BIN)/pytest benchmarks --benchmark-json build/avx2.json
+	$(BIN)/python -m benchmarks.report build/full.json build/avx2.json
 
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build --strict

@@ -11,6 +11,7 @@ NATIVE_DTYPES = frozenset(map(np.dtype, (np.uint8, np.uint16, np.float32, np.flo
 
 _EXACT_HOME = {"?": np.uint8, "b": np.float32, "h": np.float32, "e": np.float32}
 _LARGEST_EXACT_INTEGER = 2**53
+_STRIP_COLS = 256
 
 
 def native_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -32,7 +33,13 @@ def plain(array: Array) -> Array:
     flags = array.flags
     if array.dtype in NATIVE_DTYPES and flags.c_contiguous and flags.aligned:
         return read_only(array)
-    converted = np.array(array, native_dtype(array.dtype), order="C")
+    converted = np.empty(array.shape, native_dtype(array.dtype))
+    if array.ndim > 1 and abs(array.strides[0]) < abs(array.strides[1]):
+        # NumPy would walk whole rows of a transposed image, and miss the cache at each pixel.
+        for left in range(0, array.shape[1], _STRIP_COLS):
+            converted[:, left : left + _STRIP_COLS] = array[:, left : left + _STRIP_COLS]
+    else:
+        converted[...] = array
     if array.dtype.itemsize >= 8 and array.size and not _is_exact(array, converted):
         raise ValueError(f"these {array.dtype} pixels do not fit float64 exactly: convert them")
     return read_only(converted)

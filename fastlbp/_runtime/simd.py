@@ -36,6 +36,8 @@ def cpu_has(feature: str) -> bool:
     features = numba.config.CPU_FEATURES
     if features is None:
         features = numba.core.codegen.get_host_cpu_features()
+    elif not features and numba.config.CPU_NAME == "haswell":  # the usual way to ask for AVX2
+        features = "+avx,+avx2,+fma"
     return f"+{feature}" in features.split(",")
 
 
