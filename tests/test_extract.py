@@ -129,8 +129,9 @@ def test_lists_of_transposed_or_big_endian_patches():
         assert_array_equal(extract(patches), one_by_one(patches))
 
 
-def test_large_photographs_that_share_decoding_memory(tmp_path):
-    paths = write_images(tmp_path, 3, (1030, 1030, 3), "jpg") * 2
+@pytest.mark.parametrize("side", [147, 148])  # The largest stacked, and the least that share.
+def test_photographs_that_share_decoding_memory(tmp_path, side):
+    paths = write_images(tmp_path, 3, (side, side, 3), "jpg") * 10
     assert_array_equal(extract(paths, n_jobs=2), one_by_one(paths))
     kept = []
     extract(paths[:2], lambda image: kept.append(image) or 0, n_jobs=1)

@@ -188,7 +188,7 @@ class Layout:
 
 def is_small(image: Array) -> bool:
     """Whether a call's fixed cost outweighs copying the image into a stack."""
-    return 0 < image.nbytes <= 2**16 and image.dtype.kind in "buif"
+    return 0 < image.nbytes <= Canvas.LEAST_BYTES and image.dtype.kind in "buif"
 
 
 def stacked(images: Sequence[Array]) -> Array:

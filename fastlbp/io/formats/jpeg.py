@@ -21,10 +21,11 @@ _FRAMES = _HUFFMAN_FRAMES | {0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xC
 class Canvas(threading.local):
     """Memory that a thread decodes one large photograph after another into.
 
-    Fresh memory of that size comes from the system each time, and clearing it costs a tenth of
-    the decoding.
+    Fresh memory of that size may come from the system each time, as it does in Dask's workers,
+    and clearing it costs a tenth of the decoding.
     """
 
+    LEAST_BYTES = 2**16  # An image of at most this size gets memory of its own.
     pixels: Array | None = None
 
     def of_shape(self, shape: tuple[int, ...]) -> Array:
@@ -56,7 +57,7 @@ def decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array
     picture = pictures[pick_page(page, len(pictures))]
     if picture or bands == 4:  # Pillow knows which writers invert their inks.
         return pillow.decode_jpeg(data, picture)
-    is_large_rgb = bits == 8 and bands == 3 and rows * cols > 2**20
+    is_large_rgb = bits == 8 and bands == 3 and rows * cols * 3 > Canvas.LEAST_BYTES
     out = canvas.of_shape((rows, cols, 3)) if canvas and is_large_rgb else None
     pixels = imagecodecs.jpeg8_decode(data, out=out)
     if least_bytes and pixels.item(-1) == 1 << bits - 1 and _ends_early(data, position, pixels):
