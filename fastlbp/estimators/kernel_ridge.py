@@ -104,7 +104,8 @@ class TunedRidge(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         rows = _clipped(validate_data(self, X, dtype=np.float64, reset=False))
         if one_of("kernel", self.kernel, PENALTIES) == "linear":
-            scores = rows @ self.coef_
+            # Not BLAS, whose threads would go on spinning while the next images are described.
+            scores = np.einsum("nf,cf->nc", rows, np.ascontiguousarray(self.coef_.T))
         else:
             scores = (self._kernels(rows, self.rows_.astype(np.float64)) @ self.coef_).sum(axis=0)
         if scores.shape != (len(rows), len(self.classes_)):
