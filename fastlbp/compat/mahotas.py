@@ -72,7 +72,7 @@ def lbp(image: ArrayLike, radius: float, points: int, ignore_zeros: bool = False
             np.not_equal(centres, 0, out=shown.view(bool))
         count_codes(planes, mapping, centres.shape, keep, cols, None, counts)
 
-    step = balanced_step(rows, 40_000 // cols, 2**18 // cols + 1)
+    step = balanced_step(rows, 1_100_000 // (points * cols), 2**18 // cols + 1)
     bands = [slice(top, top + step) for top in range(0, rows, step)]
     counts = count_privately(count, bands, (1, mapping.bins))[0]
     if not counts.any():

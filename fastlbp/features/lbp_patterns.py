@@ -22,7 +22,7 @@ _MOST_POINTS = {None: 64, "ri": 24}
 _SKIMAGE_NAMES = {"uniform": "riu2", "nri_uniform": "u2", "ror": "ri", "default": None}
 _STRIP_PIXELS = 8192
 _BAND_BYTES = 2**20
-_SHORTEST_TASK, _LONGEST_TASK = 35_000, 2_000_000  # nanoseconds
+_SHORTEST_TASK, _LONGEST_TASK = 50_000, 2_000_000  # nanoseconds
 
 
 class Pattern:
@@ -46,7 +46,12 @@ class Pattern:
         Costs are rough nanoseconds a pixel. They decide what is worth waking a thread for.
         """
         size = image.itemsize
-        cost = counting + 0.045 * size + 0.1 * (image.ndim - 2) + 0.05 * bool(self.mapping.name)
+        cost = (
+            counting
+            + 0.055 * min(size, 4)
+            + 0.1 * (image.ndim - 2)
+            + 0.05 * bool(self.mapping.name)
+        )
         if self.radius:
             cost += 0.05 if self._is_unit_circle and size == 1 else 0.04 * self.points
         # What is converted or checked first, or mapped or counted after, should stay in the cache.

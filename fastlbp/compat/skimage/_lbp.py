@@ -92,7 +92,7 @@ def local_binary_pattern(image: Array, P: int, R: float, method: str = "default"
             skimage_codes(*job, codes, planes)
             _write_labels(planes, mapping, method, band)
 
-    least, most = 300_000 // (points * cols), max(2**18 // cols, _TILE_ROWS, reach)
+    least, most = 400_000 // (points * cols), max(2**18 // cols, _TILE_ROWS, reach)
     run_ranges(fill, rows, balanced_step(rows, least, most))
     return out
 
