@@ -30,6 +30,7 @@ plugins:
             docstring_options:
               warn_missing_types: false
             force_inspection: true  # The transformers' classes are made at run time.
+            filters: ["!^_"]
             heading_level: 3
             show_root_heading: true
             show_source: false

@@ -6,6 +6,7 @@ from .gray import to_gray
 from .hlbp import hlbp, hlbp_maps, max_pool, square_codes
 from .hog import hog
 from .lbp import lbp_codes, lbp_histogram
+from .pyramid import texture_pyramid
 from .resize import resize
 from .wavelets import wavelet_energies
 
@@ -20,6 +21,7 @@ __all__ = [
     "max_pool",
     "resize",
     "square_codes",
+    "texture_pyramid",
     "to_gray",
     "wavelet_energies",
 ]
