@@ -51,7 +51,7 @@ def _batch(stack: Array, *, pool: int, levels: int) -> Array:
 def hlbp(
     image: ImageLike, *, pool: int = 4, levels: int = 2, mask: ImageLike | None = None
 ) -> Array:
-    """Compute hierarchical local binary patterns [1]_.
+    """Compute hierarchical local binary patterns.
 
     Each level max-pools its input, codes the result with the 3x3 square, counts the codes, and
     hands the code map to the next level.
@@ -74,8 +74,8 @@ def hlbp(
 
     References
     ----------
-    .. [1] Z. Chen, H. Zhang, Z. Chi and H. Fu, "Hierarchical Local Binary Pattern for Branch
-       Retinal Vein Occlusion Recognition", 2014.
+    Z. Chen, H. Zhang, Z. Chi and H. Fu, "Hierarchical Local Binary Pattern for Branch
+    Retinal Vein Occlusion Recognition", 2014.
 
     Examples
     --------
