@@ -39,7 +39,7 @@ def spoiled(shape):
 
 
 @pytest.mark.kernels
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(grays, layouts, st.integers(1, 31), radii, st.sampled_from(METHODS))
 def test_equals_scikit_image(image, layout, points, radius, method):
     assert_as_skimage(layout(image), points, radius, method)

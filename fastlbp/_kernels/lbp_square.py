@@ -25,17 +25,28 @@ def _diagonal_bit(corner: Any, one_side: Any, other_side: Any, centre: Any) -> A
 @inline
 def _circle_codes_at(source: Array, above: int, level: int, below: int) -> Any:
     """Code 8 points at radius 1 in 16-bit integers. For bytes, that gives ``circle.py``'s bits."""
-    centre = load(source, level + 1)
-    east, north = load(source, level + 2), load(source, above + 1)
-    west, south = load(source, level), load(source, below + 1)
+    centre = load(source, level + 1, LANES)
+    east, north = load(source, level + 2, LANES), load(source, above + 1, LANES)
+    west, south = load(source, level, LANES), load(source, below + 1, LANES)
     codes = where(east >= centre, np.uint8(1), 0)
-    codes = where(_diagonal_bit(load(source, above + 2), east, north, centre), codes + 2, codes)
+    codes = where(
+        _diagonal_bit(load(source, above + 2, LANES), east, north, centre), codes + 2, codes
+    )
     codes = where(north >= centre, codes + 4, codes)
-    codes = where(_diagonal_bit(load(source, above), north, west, centre), codes + 8, codes)
+    codes = where(_diagonal_bit(load(source, above, LANES), north, west, centre), codes + 8, codes)
     codes = where(west >= centre, codes + 16, codes)
-    codes = where(_diagonal_bit(load(source, below), west, south, centre), codes + 32, codes)
+    codes = where(_diagonal_bit(load(source, below, LANES), west, south, centre), codes + 32, codes)
     codes = where(south >= centre, codes + 64, codes)
-    return where(_diagonal_bit(load(source, below + 2), south, east, centre), codes + 128, codes)
+    return where(
+        _diagonal_bit(load(source, below + 2, LANES), south, east, centre), codes + 128, codes
+    )
+
+
+@inline
+def _codes_at(is_circle: bool, source: Array, above: int, level: int, below: int) -> Any:
+    if is_circle:
+        return _circle_codes_at(source, above, level, below)
+    return square_codes_at(source, above, level, below)
 
 
 @inline
@@ -71,31 +82,30 @@ def _band_kernel(shape: str) -> Compiled:
         height, width = gray.shape
         pitch = width + 2 * margin
         cols = pitch - 2
-        if width - 2 >= LANES and (border == VALID or (border != CONSTANT and not is_circle)):
-            for row in range(rows):
+        is_in_place = border == VALID or (border != CONSTANT and not is_circle)
+        if is_in_place and width - 2 >= LANES and rows >= 2:
+            for pair in range(0, rows, 2):  # Two rows share half of their loads.
+                row = min(pair, rows - 2)
                 above = mirrored(first + row, height, border) * width
-                below = mirrored(first + row + 2, height, border) * width
-                level, at = (first + row + 1) * width, row * cols
+                below = mirrored(first + row + 3, height, border) * width
+                upper, lower, at = (first + row + 1) * width, (first + row + 2) * width, row * cols
                 for step in range(0, width - 2, LANES):
                     i = min(step, width - 2 - LANES)
-                    if is_circle:
-                        some = _circle_codes_at(gray, above + i, level + i, below + i)
-                    else:
-                        some = square_codes_at(gray, above + i, level + i, below + i)
-                    store(out, at + margin + i, some)
+                    one = _codes_at(is_circle, gray, above + i, upper + i, lower + i)
+                    other = _codes_at(is_circle, gray, upper + i, lower + i, below + i)
+                    store(out, at + margin + i, one)
+                    store(out, at + cols + margin + i, other)
                 if margin:
-                    out[at] = _rim_code(gray, above, level, below, 0, border)
-                    out[at + cols - 1] = _rim_code(gray, above, level, below, cols - 1, border)
+                    for col in 0, cols - 1:
+                        out[at + col] = _rim_code(gray, above, upper, lower, col, border)
+                        out[at + cols + col] = _rim_code(gray, upper, lower, below, col, border)
             return
         step = (min(strip.size, codes.size) - 2 * LANES) // pitch - 2
         for top in range(0, rows, step):
             tall = min(step, rows - top)
             fill_strip(gray, first + top, -margin, tall + 2, pitch, border, strip)
             for i in range(0, tall * pitch, LANES):
-                if is_circle:
-                    store(codes, i, _circle_codes_at(strip, i, i + pitch, i + 2 * pitch))
-                else:
-                    store(codes, i, square_codes_at(strip, i, i + pitch, i + 2 * pitch))
+                store(codes, i, _codes_at(is_circle, strip, i, i + pitch, i + 2 * pitch))
             drain_strip(codes, 0, pitch, tall, cols, out, top * cols, cols)
 
     return kernel(named(shape, band))

@@ -68,6 +68,13 @@ def _places(height: int, width: int, parts: Parts, reach: int, bins: int) -> _Pl
     return _Places(down, across, tall * wide >= least and wide >= 16)
 
 
+@functools.cache
+def _scattered(bins: int) -> Array:
+    """Return where each code is counted, once its high byte has been mixed into its low one."""
+    codes = np.arange(bins)
+    return codes ^ codes >> 8
+
+
 def count_image(
     image: Array, pattern: Pattern, parts: Parts | None, mask: Array | None, normalize: bool
 ) -> Array:
@@ -76,19 +83,25 @@ def count_image(
     height, width = image.shape[:2]
     rows, cols = height - 2 * reach, width - 2 * reach
     places = parts and _places(height, width, parts, reach, bins)
+    # Common codes end in long runs of equal bits, so their bins would fight for a few cache sets.
+    scatters = pattern.mapping.name is None and not parts and 256 < bins <= min(2**16, rows * cols)
 
     def count(tile: Tile, counts: Array) -> None:
         top, bottom, left, right = tile
         planes, keep = _code_tile(image, pattern, tile, mask, None)
         own = places and _Places(places.down[top:bottom], places.across[left:right], places[2])
         shape, pitch = (bottom - top, right - left), right - left + 2 * reach
+        if scatters:
+            low, high = planes[: 2 * shape[0] * shape[1]].reshape(2, -1)
+            low ^= high
         count_codes(planes, pattern.mapping, shape, keep, pitch, own, counts)
 
     counting = 0.004 * bins if parts is None and bins <= FEW_BINS else 0.25
     step = pattern.band_rows(image, rows, _tile_width(image), counting)
     if parts is None or parts.rows * step < rows // 2 or parts.rows == 1:
         shape = (1 if parts is None else parts.rows * parts.cols, bins)
-        return _finish(count_privately(count, _tiles(image, 0, rows, step, cols), shape), normalize)
+        counts = count_privately(count, _tiles(image, 0, rows, step, cols), shape)
+        return _finish(counts.take(_scattered(bins), axis=1) if scatters else counts, normalize)
 
     # A task owns whole rows of parts, so it clears, fills and divides them while they are cached.
     counts = np.empty((parts.rows * parts.cols, bins), np.int64)
