@@ -10,9 +10,10 @@ from fastlbp import reference
 from tests.strategies import DTYPES, images, layouts, noise
 
 
-# Every dtype but uint8 runs one kernel, so one of them is enough for the check of bounds.
+# The floats run one loop, so one of them is enough for the check of bounds.
 @pytest.mark.parametrize(
-    "dtypes", [pytest.param((np.uint8, np.float64), marks=pytest.mark.kernels), DTYPES[1:3]]
+    "dtypes",
+    [pytest.param((np.uint8, np.uint16, np.float64), marks=pytest.mark.kernels), (np.float32,)],
 )
 @given(st.data(), layouts, st.sampled_from([None, 2, 30]))
 def test_equals_the_reference(dtypes, data, layout, rarity):
@@ -44,6 +45,15 @@ def test_a_flat_image_has_no_spread(dtype):
     value = dtype(255 if np.issubdtype(dtype, np.integer) else 1 / 3)
     moments = fastlbp.color_moments(np.full((900, 701, 3), value))
     assert moments.tolist() == [value] * 3 + [0] * 3
+
+
+@pytest.mark.parametrize("shape", [(1, 3_000_001), (1, 1_000_001, 3)])
+def test_one_step_at_the_top_of_uint16_is_measured_exactly(shape):
+    image = np.full(shape, 65535, np.uint16)
+    image[0, 999] -= 1
+    n = shape[1]
+    expected = [65535 - 1 / n] * 3 + [(n - 1) ** 0.5 / n] * 3
+    assert_allclose(fastlbp.color_moments(image), expected, rtol=1e-14)
 
 
 def test_a_small_spread_far_from_zero():

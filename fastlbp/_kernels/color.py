@@ -11,6 +11,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import types
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
@@ -22,16 +23,17 @@ from fastlbp._runtime.simd import (
     load,
     multiply_add,
     popcount,
-    reinterpret,
+    primitive,
     shuffler,
     splat,
     total,
     where,
 )
+from fastlbp._runtime.vector import Vector
 
 _FLOATS, _BYTES = 16, 64
 # 16-bit lanes hold the sum of 256 bytes.
-_RUN = 256 * 3 * _BYTES
+_RUN = 256
 
 _first_third = shuffler(lambda lanes: [i // 3 for i in range(lanes)])
 _second_third = shuffler(lambda lanes: [i // 3 for i in range(lanes, 2 * lanes)])
@@ -89,12 +91,17 @@ def _add_channels(a: Any, b: Any, c: Any, stride: int, first: int, out: Array) -
 
 
 @inline
+def _join_gray(bands: int, row: Array) -> None:
+    """Grey pixels are summed as if they were three channels."""
+    if bands == 1:
+        row[0], row[3] = row[0] + row[1] + row[2], row[3] + row[4] + row[5]
+
+
+@inline
 def _finish(
     values: Array, inside: Array | None, first: int, stop: int, bands: int, counted: int, row: Array
 ) -> int:
-    """Add the values from ``stop`` on, and turn three sums and three of squares into moments."""
-    if bands == 1:
-        row[0], row[3] = row[0] + row[1] + row[2], row[3] + row[4] + row[5]
+    """Add the values from ``stop`` on, and turn sums and sums of squares into moments."""
     count = 0
     for band in range(bands):
         base, sums, squares = np.float64(values[first + band]), row[band], row[3 + band]
@@ -140,67 +147,83 @@ def float_moments(pixels: Array, inside: Array | None, bands: int, out: Array) -
         row[:] = 0
         _add_channels(a[0], b[0], c[0], 1, 0, row)
         _add_channels(a[1], b[1], c[1], 1, 0, row[3:])
+        _join_gray(bands, row)
         count = _finish(values, inside, first, stop, bands, counted, row)
         if count < 0:
             break
     return count
 
 
+@primitive
+def _paired(_: Any, vector: Any) -> Any:
+    """Read each two unsigned lanes as one of twice the width."""
+    result = Vector(types.Integer(f"uint{2 * vector.dtype.bitwidth}"), vector.lanes // 2)
+
+    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(result))
+
+    return result(vector), emit
+
+
+@inline
+def _half_bits(pairs: Any) -> int:
+    return 4 * _BYTES // lanes_of(pairs)
+
+
 @inline
 def _add_pairs(sums: Any, pairs: Any) -> Any:
     """Add lanes that each hold two halves: whole, wrapping round, and the upper half alone."""
-    return sums[0] + pairs, sums[1] + (pairs >> (8 if lanes_of(pairs) == _BYTES // 2 else 16))
+    return sums[0] + pairs, sums[1] + (pairs >> _half_bits(pairs))
 
 
 @inline
-def _add_bytes(sums: Any, values: Array, i: int, flags: Any) -> Any:
-    """Bytes are never widened: two share a 16-bit lane, and two of their squares a 32-bit one."""
-    pairs = reinterpret(where(flags != 0, load(values, i), 0), np.uint16)
-    even, odd = pairs & 255, pairs >> 8
+def _add_integers(sums: Any, values: Array, i: int, flags: Any) -> Any:
+    """Pixels are never widened: two share a lane, and two of their squares one twice as wide."""
+    pairs = _paired(where(flags != 0, load(values, i), 0))
+    even, odd = pairs & (1 << _half_bits(pairs)) - 1, pairs >> _half_bits(pairs)
     return (
         _add_pairs(sums[0], pairs),
-        _add_pairs(sums[1], reinterpret(even * even, np.uint32)),
-        _add_pairs(sums[2], reinterpret(odd * odd, np.uint32)),
+        _add_pairs(sums[1], _paired(even * even)),
+        _add_pairs(sums[2], _paired(odd * odd)),
     )
 
 
 @inline
-def _add_halves(a: Any, b: Any, c: Any, first: int, out: Array) -> None:
-    """Undo ``_add_pairs`` for lanes whose lower half starts at byte ``first``."""
-    stride = _BYTES // lanes_of(a[0])
-    bits = 4 * stride
+def _add_halves(a: Any, b: Any, c: Any, stride: int, first: int, wide: Any, out: Array) -> None:
+    """Undo ``_add_pairs`` for lanes that span ``stride`` values each, from value ``first`` on."""
+    bits = _half_bits(a[0])
     lower = a[0] - (a[1] << bits), b[0] - (b[1] << bits), c[0] - (c[1] << bits)
     for x, y, z, start in (*lower, first), (a[1], b[1], c[1], first + stride // 2):
-        wide = convert(x, np.int32), convert(y, np.int32), convert(z, np.int32)
-        _add_channels(wide[0], wide[1], wide[2], stride, start, out)
+        _add_channels(convert(x, wide), convert(y, wide), convert(z, wide), stride, start, out)
 
 
 @kernel
-def byte_moments(pixels: Array, inside: Array | None, bands: int, out: Array) -> int:
-    size, count = pixels.size // len(out), 0
+def integer_moments(pixels: Array, inside: Array | None, bands: int, out: Array) -> int:
+    size, lanes, count = pixels.size // len(out), lanes_of(pixels), 0
     first = _first_inside(inside, size // bands) * bands
-    stop = size - (size - first) % (3 * _BYTES)
-    narrow, wide = splat(np.uint16(0)), splat(np.uint32(0))
+    stop = size - (size - first) % (3 * lanes)
+    narrow = _paired(splat(pixels.dtype.type(0)))
+    wide = _paired(narrow)
     for n in range(len(out) if first < size else 0):
         values, row = pixels[n * size : (n + 1) * size], out[n]
-        row[:] = 0
-        counted = 0
-        for run in range(first, stop, _RUN):
+        exact, counted = row.view(np.uint64), 0
+        exact[:] = 0
+        for run in range(first, stop, _RUN * 3 * lanes):
             a = b = c = (narrow, narrow), (wide, wide), (wide, wide)
-            for i in range(run, min(run + _RUN, stop), 3 * _BYTES):
+            for i in range(run, min(run + _RUN * 3 * lanes, stop), 3 * lanes):
                 flags = _flags(inside, i, bands, values)
-                a = _add_bytes(a, values, i, flags[0])
-                b = _add_bytes(b, values, i + _BYTES, flags[1])
-                c = _add_bytes(c, values, i + 2 * _BYTES, flags[2])
+                a = _add_integers(a, values, i, flags[0])
+                b = _add_integers(b, values, i + lanes, flags[1])
+                c = _add_integers(c, values, i + 2 * lanes, flags[2])
                 counted += flags[3]
-            _add_halves(a[0], b[0], c[0], 0, row)
-            _add_halves(a[1], b[1], c[1], 0, row[3:])
-            _add_halves(a[2], b[2], c[2], 1, row[3:])
+            _add_halves(a[0], b[0], c[0], 2, 0, wide, exact)
+            _add_halves(a[1], b[1], c[1], 4, 0, wide, exact[3:])
+            _add_halves(a[2], b[2], c[2], 4, 1, wide, exact[3:])
+        _join_gray(bands, exact)
         # These sums are exact, so they can be measured from the first pixel afterwards.
-        for band in range(3):
-            base = np.float64(values[first + band % bands])
-            bases = base * (counted // bands if band < bands else 0)
-            row[3 + band] += base * (bases - 2 * row[band])
-            row[band] -= bases
+        for band in range(bands):
+            base, sums = np.uint64(values[first + band]), exact[band]
+            steps = sums - base * np.uint64(counted // bands)
+            row[band], row[3 + band] = np.int64(steps), exact[3 + band] - base * (sums + steps)
         count = _finish(values, inside, first, stop, bands, counted, row)
     return count

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from fastlbp._kernels.color import byte_moments, float_moments
+from fastlbp._kernels.color import float_moments, integer_moments
 from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp.features.descriptors import descriptor
@@ -22,7 +22,8 @@ def _measure(rows: Array, inside: Array | None, images: int) -> tuple[int, Array
     is_bgr = bands == 3 and rows.strides[2] < 0
     pixels = plain(rows[..., ::-1] if is_bgr else rows).ravel()
     out = np.empty((images, 6))
-    count = (byte_moments if pixels.itemsize == 1 else float_moments)(pixels, inside, bands, out)
+    moments = integer_moments if pixels.itemsize <= 2 else float_moments
+    count = moments(pixels, inside, bands, out)
     if count < 0:
         where = "" if inside is None else " inside the mask"
         raise ValueError(f"the image holds NaN or infinity{where}, or values too large to square")
