@@ -121,3 +121,12 @@ def test_bad_input_is_named(options, images, message):
 def test_transform_needs_a_fit():
     with pytest.raises(NotFittedError):
         BagOfWords().transform(_streaks(1))
+
+
+def test_a_generator_seeds_it_as_it_does_kmeans():
+    cells = np.random.default_rng(0).random((3, 40, 5))
+    first, second = (
+        fastlbp.BagOfWords("precomputed", 4, random_state=np.random.default_rng(1)).fit(cells)
+        for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.words_, second.words_)

@@ -306,3 +306,28 @@ def test_fitted_state_is_plain_and_its_own(model):
         assert name.endswith("_")
         assert type(value) in (int, float, np.ndarray), name
         assert not np.shares_memory(value, samples)
+
+
+@floats
+def test_of_equal_clusterings_the_first_start_wins_as_in_scikit_learn(dtype):
+    for seed in range(8):
+        samples, _ = blobs(900, 2, 4, dtype, apart=4, seed=seed)
+        ours, theirs = (
+            each(4, n_init=10, tol=0.01, random_state=seed).fit(samples)
+            for each in (KMeans, sklearn.cluster.KMeans)
+        )
+        assert_array_equal(ours.labels_, theirs.labels_)
+
+
+def test_fuzzy_centres_do_not_stick_to_their_seeds():
+    samples, _ = blobs(300, 4, 3)
+    model = FuzzyCMeans(3, m=12, random_state=0).fit(samples)
+    assert model.transform(samples).min() > 0.01
+
+
+@pytest.mark.parametrize("model", [KMeans(3), FuzzyCMeans(3), PNNClassifier()], ids=str)
+@pytest.mark.parametrize(("dtype", "scale"), [("float32", 1e-25), ("float64", 1e-170)])
+def test_samples_too_close_to_measure_are_refused(model, dtype, scale):
+    samples, truth = blobs(60, 3, 3)
+    with pytest.raises(ValueError, match=f"underflow {dtype}"):
+        model.fit((samples * scale).astype(dtype), truth)

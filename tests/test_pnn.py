@@ -128,3 +128,8 @@ def test_state_from_a_damaged_file_is_refused(counts):
     model.class_count_ = np.array(counts)
     with pytest.raises(ValueError, match="do not match"):
         model.predict(np.eye(4))
+
+
+def test_normalize_must_be_a_boolean():
+    with pytest.raises(TypeError, match="normalize must be True or False"):
+        fastlbp.PNNClassifier(normalize="no").fit(np.eye(2), [0, 1])

@@ -104,6 +104,12 @@ def require_finite(checksum: float, samples: Array) -> float:
     raise ValueError(f"squared distances overflow {samples.dtype}: scale the samples down")
 
 
+def require_apart(samples: Array) -> None:
+    """Refuse samples that differ, but by so little that their squared distances would vanish."""
+    if 0 < np.ptp(samples, axis=0).max() < np.finfo(samples.dtype).tiny ** 0.5:
+        raise ValueError(f"squared distances underflow {samples.dtype}: scale the samples up")
+
+
 def lanes(samples: Array) -> int:
     """Return the number of samples in a tile."""
     return TILE_BYTES // samples.itemsize

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
 from fastlbp.clustering.codebook import MAX_SAMPLES, MAX_WORDS, frequencies, learn_words
 from fastlbp.clustering.samples import as_samples, require_finite
+from fastlbp.estimators.tables import as_random
 from fastlbp.features.batch import map_images
 from fastlbp.features.batch_sources import as_batch
 from fastlbp.features.hog import hog_blocks
@@ -71,7 +71,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         A cell's side in pixels: by default 16 for "lbp" and 8 for "hog".
     max_samples : int, optional
         How many cells, drawn from all training images, k-means sees: by default 256 a word.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or Generator, optional
         Seeds that draw and k-means.
     n_jobs : int, optional
         The number of threads that describe images, by default ``get_num_threads()``.
@@ -157,6 +157,8 @@ class BagOfWords(TransformerMixin, BaseEstimator):
 
     def _batch(self, X: Any) -> Iterable[Any]:
         one_of("descriptor", self.descriptor, ("lbp", "hog", "precomputed"))
+        if self.cell is not None:
+            whole_number("cell", self.cell, 1)
         if self.descriptor == "precomputed" and isinstance(X, np.ndarray) and X.ndim == 3:
             return list(X)
         return as_batch(X)
@@ -175,7 +177,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
         most = self.max_samples
         most = min(_SAMPLES_A_WORD * n_words, MAX_SAMPLES) if most is None else most
         most = whole_number("max_samples", most, n_words, MAX_SAMPLES)
-        self.words_ = learn_words(described, n_words, most, check_random_state(self.random_state))
+        self.words_ = learn_words(described, n_words, most, as_random(self.random_state))
 
     def _count(self, cells: Array) -> Array:
         return frequencies(cells, self.words_)

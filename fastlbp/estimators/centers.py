@@ -1,7 +1,7 @@
 """What k-means and fuzzy c-means share as scikit-learn estimators."""
 
 import abc
-import operator
+import functools
 import warnings
 from collections.abc import Iterator
 from typing import Any, Self
@@ -15,15 +15,14 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
 from fastlbp.clustering.kmeans import distances, nearest
 from fastlbp.clustering.partition import Partition
-from fastlbp.clustering.samples import cluster_count
+from fastlbp.clustering.samples import cluster_count, require_apart
 from fastlbp.clustering.seeding import kmeans_plus_plus, random_rows
-from fastlbp.estimators.tables import as_table
+from fastlbp.estimators.tables import as_random, as_table
 
 MAX_N_INIT = 10_000
 
@@ -56,12 +55,17 @@ class CenterClustering(
     def _run(self, samples: Array, start: Array, weights: ArrayLike | None) -> Partition:
         """Cluster the samples from one start."""
 
+    def _better(self, best: Partition, rival: Partition) -> Partition:
+        return rival if rival.inertia < best.inertia else best
+
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the centres of (N, features) samples, each with an optional weight."""
         samples = as_table(self, X, reset=True)
         starts = self._starts(samples, sample_weight)
         runs = (self._run(samples, start, sample_weight) for start in starts)
-        best = min(runs, key=operator.attrgetter("inertia"))
+        best = functools.reduce(self._better, runs)
+        if best.inertia < len(samples) * float(np.finfo(samples.dtype).tiny):
+            require_apart(samples)
         self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_ = best
         if (distinct := len(set(map(bytes, best.centers)))) < self.n_clusters:
             warnings.warn(
@@ -95,15 +99,15 @@ class CenterClustering(
     def _starts(self, samples: Array, weights: ArrayLike | None) -> Iterator[Array]:
         count = cluster_count(self.n_clusters, samples)
         is_named = isinstance(self.init, str)
-        if self.n_init == "auto":
+        if isinstance(self.n_init, str):
+            one_of("n_init, if not a number,", self.n_init, ["auto"])
             runs = 1 if is_named and self.init == "k-means++" else 10
         else:
             runs = whole_number("n_init", self.n_init, 1, MAX_N_INIT)
         if not (is_named or callable(self.init)):
             yield _checked_start(self.init, count, samples)
             return
-        rng = self.random_state
-        rng = rng if isinstance(rng, np.random.Generator) else check_random_state(rng)
+        rng = as_random(self.random_state)
         for _ in range(runs):
             if is_named:
                 yield _SEEDINGS[one_of("init", self.init, _SEEDINGS)](samples, count, rng, weights)

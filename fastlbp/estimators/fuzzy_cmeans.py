@@ -1,11 +1,13 @@
 """Fuzzy c-means as a scikit-learn estimator."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.clustering.fuzzy import fuzziness, fuzzy_cmeans, memberships, objective
+from fastlbp.clustering.kmeans import lloyd
 from fastlbp.clustering.partition import Partition
 from fastlbp.estimators.centers import CenterClustering
 from fastlbp.estimators.tables import as_table
@@ -25,7 +27,7 @@ class FuzzyCMeans(CenterClustering):
         The fuzziness, above 1. "auto" is 2 for up to four features and ``D / (D - 2)`` for D
         features beyond, which keeps the centres from merging.
     init, n_init, max_iter, tol, random_state
-        As in ``KMeans``.
+        As in ``KMeans``, but a named ``init`` is followed by one step of k-means.
 
     Attributes
     ----------
@@ -76,6 +78,15 @@ class FuzzyCMeans(CenterClustering):
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the samples' objective, so that more is better."""
         return -objective(as_table(self, X), self.cluster_centers_, self.m_, sample_weight)
+
+    def _starts(self, samples: Array, weights: ArrayLike | None) -> Iterator[Array]:
+        # A centre on a sample owns it wholly. With a large m or many clusters, that one sample
+        # outweighs all others, so the centre barely moves and the fit would stop at once.
+        for start in super()._starts(samples, weights):
+            if isinstance(self.init, str):
+                yield lloyd(samples, start, weights=weights, max_iter=1, tol=0).centers
+            else:
+                yield start
 
     def _run(self, samples: Array, start: Array, weights: ArrayLike | None) -> Partition:
         self.m_ = fuzziness(self.m, samples.shape[1])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from fastlbp._runtime.arrays import Array
@@ -54,6 +55,14 @@ class KMeans(CenterClustering):
     def score(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the samples' inertia, so that more is better."""
         return -inertia(as_table(self, X), self.cluster_centers_, sample_weight)
+
+    def _better(self, best: Partition, rival: Partition) -> Partition:
+        """Keep the first of two runs that found the same clusters, as scikit-learn does."""
+        if rival.inertia >= best.inertia:
+            return best
+        renamed = np.empty(len(best.centers), np.int32)
+        renamed[rival.labels] = best.labels
+        return best if (renamed[rival.labels] == best.labels).all() else rival
 
     def _run(self, samples: Array, start: Array, weights: ArrayLike | None) -> Partition:
         return lloyd(samples, start, weights=weights, max_iter=self.max_iter, tol=self.tol)

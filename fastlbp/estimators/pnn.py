@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, positive_number
 from fastlbp.clustering.pnn import best_classes, choose_sigma, probabilities, unit_rows
-from fastlbp.clustering.samples import as_samples, require_finite
+from fastlbp.clustering.samples import as_samples, require_apart, require_finite
 from fastlbp.estimators.tables import as_table
 
 
@@ -58,6 +58,7 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         if len(y) != len(samples):
             raise ValueError(f"there are {len(samples)} samples but {len(y)} labels")
         require_finite(np.abs(samples).max(), samples)
+        require_apart(samples)
         classes, index, counts = np.unique(y, return_inverse=True, return_counts=True)
         examples = samples[np.argsort(index, kind="stable")]
         if isinstance(self.sigma, str):
@@ -82,6 +83,8 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
         return hasattr(self, "examples_")
 
     def _scaled(self, samples: Array) -> Array:
+        if not isinstance(self.normalize, bool | np.bool_):
+            raise TypeError(f"normalize must be True or False, not {self.normalize!r}")
         return unit_rows(samples) if self.normalize else samples
 
     def _problem(self, X: ArrayLike) -> tuple[Array, Array, Array, float]:

@@ -1,13 +1,22 @@
-"""The check that estimators of (N, features) tables give their input."""
+"""The checks that estimators of (N, features) tables give their input and their seed."""
 
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.clustering.samples import as_samples
+from fastlbp.clustering.seeding import Random
+
+
+def as_random(random_state: Any) -> Random:
+    """Return what scikit-learn makes of a seed, or a ``Generator`` as it is."""
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    return check_random_state(random_state)
 
 
 def as_table(estimator: Any, X: Any, *, reset: bool = False) -> Array:
