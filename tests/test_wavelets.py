@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import pywt
+import scipy.ndimage
 import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
@@ -62,6 +63,14 @@ def test_float32_of_any_range(offset, scale):
     assert_allclose(fastlbp.wavelet_energies(image), reference.wavelet_energies(image), 1e-4)
 
 
+def test_the_faint_bands_of_a_blurred_image_hold_only_float32s_rounding():
+    image = scipy.ndimage.gaussian_filter(skimage.data.camera()[:200, :200].astype("f4"), 8)
+    expected = reference.wavelet_energies(image)
+    rounding = 1e-7 * np.ptp(image)
+    assert_allclose(fastlbp.wavelet_energies(image), expected, rtol=1e-4, atol=rounding)
+    assert_allclose(fastlbp.wavelet_energies(image.astype(float)), expected, rtol=1e-4)
+
+
 def test_squares_beyond_float64_are_refused():
     with pytest.raises(ValueError, match="too large"):
         fastlbp.wavelet_energies(1e200 * np.eye(8))
@@ -82,7 +91,9 @@ def test_one_name_is_one_wavelet():
     assert_array_equal(alone, fastlbp.wavelet_energies(image, wavelets=["db2"]))
 
 
-@pytest.mark.parametrize("wavelets", [(), ["db99"], ["morl"], [3], None, {"db2", "db3"}])
+@pytest.mark.parametrize(
+    "wavelets", [(), ["db99"], ["morl"], [3], None, {"db2", "db3"}, ["db2"] * 257, range(10**12)]
+)
 def test_bad_wavelets_are_named(wavelets):
     with pytest.raises((ValueError, TypeError), match="wavelets must"):
         fastlbp.wavelet_energies(noise((9, 9)), wavelets=wavelets)

@@ -61,7 +61,7 @@ def hog_blocks(
 def hog(
     image: ImageLike, *, orientations: int = 9, cell: int = 8, block: int = 2, norm: str = "L2-Hys"
 ) -> Array:
-    """Compute histograms of oriented gradients [1]_, with scikit-image's arithmetic.
+    """Compute histograms of oriented gradients, with scikit-image's arithmetic.
 
     Parameters
     ----------
@@ -84,7 +84,7 @@ def hog(
 
     References
     ----------
-    .. [1] N. Dalal and B. Triggs, "Histograms of Oriented Gradients for Human Detection", 2005.
+    N. Dalal and B. Triggs, "Histograms of Oriented Gradients for Human Detection", 2005.
 
     Examples
     --------

@@ -1,6 +1,7 @@
 """Averages and energies of wavelet detail."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from fastlbp._runtime.scratch import scratch
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.gray import gray_rows
 from fastlbp.features.inputs import ImageLike, as_image
+
+MAX_WAVELETS = 256
 
 _TILE_ROWS, _TILE_COLS = 64, 192
 _PIECE_PIXELS = 140_000
@@ -32,16 +35,17 @@ def _names(wavelets: Any) -> tuple[str, ...]:
         return (wavelets,)
     if isinstance(wavelets, set | frozenset) or not isinstance(wavelets, Iterable):
         raise TypeError(f"wavelets must be a sequence of names such as 'db3', not {wavelets!r}")
-    return tuple(map(str, wavelets))
+    return tuple(map(str, itertools.islice(wavelets, MAX_WAVELETS + 1)))
 
 
 @functools.lru_cache(64)
 def _filters(names: tuple[str, ...]) -> _Filters:
     import pywt
 
-    if not names:
-        raise ValueError("wavelets must name at least one wavelet")
-    if unknown := [name for name in names if name not in pywt.wavelist(kind="discrete")]:
+    if not 1 <= len(names) <= MAX_WAVELETS:
+        raise ValueError(f"wavelets must name at least one wavelet, and at most {MAX_WAVELETS}")
+    known = pywt.wavelist(kind="discrete")
+    if unknown := [name for name in names if name not in known]:
         raise ValueError(
             f"wavelets must be among pywt.wavelist(kind='discrete'), and {unknown[0]!r} is not"
         )
@@ -145,7 +149,7 @@ def wavelet_energies(
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
         Colour is converted to grey. Values are not rescaled.
     wavelets : sequence of str
-        Names of PyWavelets' discrete wavelets.
+        Names of PyWavelets' discrete wavelets, up to 256.
 
     Returns
     -------
