@@ -207,10 +207,10 @@ def _rows():
         return Comparison(operation, interface, size, peer, prepare, **rest)
 
     # Where both sides run the same decoder, the target is to add little to it.
-    for size, suffixes in [("512x512", ("jpg", "png", "tif")), ("4288x2848", ("jpg", "tif"))]:
-        for suffix, peer in itertools.product(suffixes, ("Pillow", "OpenCV")):
-            name = f"{size} {suffix}"
-            yield row("read_image", "function", name, peer, _read, size, suffix, peer, target=1)
+    sizes, suffixes = ("32x32", "512x512", "4288x2848"), ("jpg", "png", "tif")
+    for size, suffix, peer in itertools.product(sizes, suffixes, ("Pillow", "OpenCV")):
+        name = f"{size} {suffix}"
+        yield row("read_image", "function", name, peer, _read, size, suffix, peer, target=1)
 
     extract = functools.partial(row, "hlbp", "extract")
     for size, count in _FILE_COUNTS.items():

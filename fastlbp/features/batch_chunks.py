@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import fastlbp
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import MAX_THREADS, get_num_threads, limit_threads, stream
-from fastlbp.features.batch_sources import Item, is_path
+from fastlbp.features.batch_sources import Item
+from fastlbp.features.inputs import is_path
 
 # A task gives one outcome for each item.
 Task = Callable[[Iterable[Item]], list[Any]]

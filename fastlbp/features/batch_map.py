@@ -10,7 +10,7 @@ from typing import Any
 
 from fastlbp._runtime.options import one_of
 from fastlbp.features.batch_chunks import Task, run_chunks
-from fastlbp.features.batch_sources import Item, as_batch, count_of, items_of, load
+from fastlbp.features.batch_sources import Item, as_batch, count_of, items_of, load, mask_option
 from fastlbp.io.errors import describe_error
 
 
@@ -102,8 +102,7 @@ def _apply_to_each(function: Callable[..., Any], items: Iterable[Item]) -> list[
     outcomes = []
     for item in items:
         try:
-            mask = {} if item.mask is None else {"mask": load(item.mask)}
-            outcomes.append(function(load(item.image), **mask))
+            outcomes.append(function(load(item.image), **mask_option(item)))
         except Exception as error:
             outcomes.append(Failure.of(item.name, error))
     return outcomes

@@ -10,7 +10,7 @@ import numpy as np
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
 from fastlbp.features.batch_map import Failure
-from fastlbp.features.batch_sources import Item, load
+from fastlbp.features.batch_sources import Item, load, mask_option
 from fastlbp.features.descriptors import Descriptor, find_descriptor
 from fastlbp.io.formats.jpeg import Canvas
 
@@ -128,9 +128,7 @@ class RowMaker:
 
     def _row(self, item: Item, pixels: Array) -> Row | Failure:
         try:
-            options = (
-                self.options if item.mask is None else self.options | {"mask": load(item.mask)}
-            )
+            options = self.options | mask_option(item)
             parts = [self.function(band, **options) for band in self._bands(pixels, pixels.shape)]
             # A copy: a user's function may return a view of the image, or refill one buffer.
             values = np.concatenate(parts, axis=None)

@@ -2,14 +2,13 @@
 
 import itertools
 import os
-import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.features.inputs import as_array
+from fastlbp.features.inputs import as_array, is_path, is_pillow, mask_array
 from fastlbp.io.formats.jpeg import Canvas
 from fastlbp.io.images import read_onto
 
@@ -29,10 +28,6 @@ class Item(NamedTuple):
         return os.fsdecode(self.image) if is_path(self.image) else f"image {self.position}"
 
 
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def as_batch(images: Any, *, has_bands: bool = False) -> Iterable[Any]:
     """Return ``images`` as something that yields an image at a time, or say why it is not."""
     if is_path(images) or isinstance(images, bytes):
@@ -40,7 +35,9 @@ def as_batch(images: Any, *, has_bands: bool = False) -> Iterable[Any]:
             f"expected many images, not the one path {os.fsdecode(images)}: pass [path], or "
             "for a folder, fastlbp.io.folders.find_images(folder)"
         )
-    if _is_pillow(images) or not (isinstance(images, Iterable) or hasattr(images, "__getitem__")):
+    if hasattr(images, "paths") and not hasattr(images, "__getitem__"):
+        raise TypeError("expected images, not a dataset: pass its .paths, and to fit its .labels")
+    if is_pillow(images) or not (isinstance(images, Iterable) or hasattr(images, "__getitem__")):
         raise TypeError(f"expected many images, not a single {type(images).__name__}: {_ONE_IMAGE}")
     shape = tuple(getattr(images, "shape", ()))
     if len(shape) == 2 and (hasattr(images, "columns") or _holds_objects(images)):
@@ -64,16 +61,16 @@ def count_of(images: Iterable[Any]) -> int | None:
 def items_of(images: Iterable[Any], masks: Any) -> Iterator[Item]:
     """Pair each image of a checked batch with its mask; one (H, W) mask serves them all."""
     if masks is None or _is_one_mask(masks):
-        shared = itertools.repeat(None if masks is None else as_array(masks))
-        return map(Item, itertools.count(), _steady(images), shared)
+        shared = itertools.repeat(None if masks is None else mask_array(masks))
+        return map(Item, itertools.count(), _steady(images, as_array), shared)
     counts = count_of(images), count_of(masks)
     if None not in counts and counts[0] != counts[1]:
         raise ValueError(f"there are {counts[0]} images but {counts[1]} masks")
-    return _paired(_steady(images), _steady(masks))
+    return _paired(_steady(images, as_array), _steady(masks, mask_array))
 
 
 def load(source: Any, canvas: Canvas | None = None) -> Array:
-    """Return the pixels of an item's image or mask."""
+    """Return the pixels of an item's image."""
     if isinstance(source, Exception):
         raise source
     pixels = read_onto(canvas, source) if is_path(source) else as_array(source)
@@ -81,6 +78,13 @@ def load(source: Any, canvas: Canvas | None = None) -> Array:
         found = f"shape {pixels.shape}" if pixels.ndim else repr(source)[:60]
         raise ValueError(f"expected a path or an array of shape (H, W) or (H, W, C), not {found}")
     return pixels
+
+
+def mask_option(item: Item) -> dict[str, Array]:
+    """Return the ``mask=`` argument for an item, or none."""
+    if item.mask is None:
+        return {}
+    return {"mask": mask_array(item.mask) if is_path(item.mask) else load(item.mask)}
 
 
 def _paired(images: Iterator[Any], masks: Iterator[Any]) -> Iterator[Item]:
@@ -95,7 +99,7 @@ def _paired(images: Iterator[Any], masks: Iterator[Any]) -> Iterator[Item]:
         yield Item(position, image, mask)
 
 
-def _steady(sources: Iterable[Any]) -> Iterator[Any]:
+def _steady(sources: Iterable[Any], read: Callable[[Any], Array]) -> Iterator[Any]:
     """Yield sources that stay as they are while a worker reads them.
 
     A generator may refill one buffer, as video readers do, or seek and close its Pillow image.
@@ -105,9 +109,9 @@ def _steady(sources: Iterable[Any]) -> Iterator[Any]:
         if isinstance(source, np.ndarray):
             is_file = isinstance(source, np.memmap)
             yield source.copy("K") if may_refill and not is_file else source
-        elif _is_pillow(source):
+        elif is_pillow(source):
             try:
-                yield as_array(source)
+                yield read(source)
             except (OSError, ValueError) as error:
                 yield error
         else:
@@ -116,13 +120,8 @@ def _steady(sources: Iterable[Any]) -> Iterator[Any]:
 
 def _is_one_mask(masks: Any) -> bool:
     is_plane = isinstance(masks, np.ndarray) and masks.ndim == 2
-    return is_plane or is_path(masks) or _is_pillow(masks)
+    return is_plane or is_path(masks) or is_pillow(masks)
 
 
 def _holds_objects(array: Any) -> bool:
     return isinstance(array, np.ndarray) and array.dtype.kind in "OUT"
-
-
-def _is_pillow(source: Any) -> bool:
-    # A worker may be halfway through importing it.
-    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))

@@ -16,16 +16,24 @@ if TYPE_CHECKING:
 ImageLike: TypeAlias = Union[ArrayLike, os.PathLike[str], "PIL.Image.Image"]
 
 
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def is_pillow(source: Any) -> bool:
+    # Pillow may be absent from the process, or half imported by another thread.
+    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
 def as_array(source: Any) -> Array:
     """Return the pixels of an array, a file or a Pillow image, in any shape; no array is copied."""
     if type(source) is np.ndarray:
         return source
-    if isinstance(source, str | os.PathLike):
+    if is_path(source):
         from fastlbp.io.images import read_image
 
         return read_image(source)
-    # Pillow may be absent from the process, or half imported by another thread.
-    if isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ())):
+    if is_pillow(source):
         from fastlbp.io.images import read_pillow
 
         return read_pillow(source)
@@ -74,11 +82,23 @@ def _varies(band: Array) -> bool:
     return any((band[top : top + rows] != band[0, 0]).any() for top in range(0, len(band), rows))
 
 
+def mask_array(source: Any) -> Array:
+    """Return an array as it is, and a file or a Pillow image as one plane."""
+    if type(source) is np.ndarray or not (is_path(source) or is_pillow(source)):
+        return as_array(source)
+    from fastlbp.io.masks import read_mask
+
+    return read_mask(source)
+
+
 def as_mask(source: ImageLike, image: Array) -> Array:
     """Return a (H, W) view that is not zero inside the mask. Kernels take ``mask_rows`` of it."""
-    mask = as_array(source)
+    mask = mask_array(source)
     if mask.shape != image.shape[:2]:
-        raise ValueError(f"the mask has shape {mask.shape}, but the image {image.shape[:2]}")
+        advice = ": pass mask.any(axis=2)" if mask.shape == (*image.shape[:2], 3) else ""
+        raise ValueError(
+            f"the mask has shape {mask.shape}, but the image {image.shape[:2]}{advice}"
+        )
     if mask.dtype.kind not in "buif":
         raise TypeError(f"a mask must be booleans or numbers, not {mask.dtype}")
     return mask

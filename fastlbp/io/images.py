@@ -1,10 +1,11 @@
 """Image files and Pillow images as arrays."""
 
+import functools
 import importlib
 import os
 import re
 import stat
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,11 +24,12 @@ MAX_FILE_BYTES = 4 * MAX_DECODED_BYTES
 # Each group is named for its decoder. DICOM comes first: its preamble may be a TIFF header.
 _SIGNATURE = re.compile(
     rb"(?P<dicom>.{128}DICM\x02\0)|(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)"
-    rb"|(?P<tiff>II[*+]\0|MM\0[*+])|(?P<netpbm>P[2356][\s#])"
+    rb"|(?P<plain_tiff>II[*+]\0|MM\0[*+])|(?P<netpbm>P[2356][\s#])"
     rb"|(?P<pillow>BM|GIF8[79]a|RIFF....WEBP|P[14][\s#])",
     re.DOTALL,
 )
-_SIGNATURE_BYTES = 134
+SIGNATURE_BYTES = 134
+_SMALL_FILE_BYTES = 2**24
 _NARROWED_BY_PILLOW = ("PNG", "PPM", "TIFF")
 
 
@@ -103,13 +105,17 @@ def _read_bytes(name: str) -> bytes:
     if status.st_size > MAX_FILE_BYTES:
         raise ValueError(f"the file has {status.st_size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
     with open(name, "rb", buffering=0) as file:  # noqa: PTH123
-        if status.st_size > 2**24:
-            _format_of(file.read(_SIGNATURE_BYTES))
-            file.seek(0)
+        if status.st_size <= _SMALL_FILE_BYTES:  # One call to the system, not four.
+            if len(data := file.read(status.st_size + 1)) == status.st_size:
+                return data
+        else:
+            format_of(file.read(SIGNATURE_BYTES))
+        file.seek(0)
         return file.read()
 
 
-def _format_of(data: bytes) -> str:
+def format_of(data: bytes) -> str:
+    """Name the decoder for a file that starts with these bytes."""
     if signature := _SIGNATURE.match(data):
         return str(signature.lastgroup)
     raise ValueError(
@@ -120,15 +126,20 @@ def _format_of(data: bytes) -> str:
 
 
 def _decode(data: bytes, page: int | None, canvas: Canvas | None = None) -> Array:
-    kind = _format_of(data)
+    kind = format_of(data)
     try:
         if kind == "jpeg":
             return _plain(jpeg.decode(data, page, canvas))
-        return _plain(importlib.import_module(f"fastlbp.io.formats.{kind}").decode(data, page))
+        return _plain(_decoder(kind)(data, page))
     except (ImportError, MemoryError, ValueError):
         raise
     except Exception as error:  # Each library has its own ways to fail on a damaged file.
         raise ValueError(f"the image cannot be decoded: {error}") from error
+
+
+@functools.cache
+def _decoder(kind: str) -> Any:
+    return importlib.import_module(f"fastlbp.io.formats.{kind}").decode
 
 
 def _plain(pixels: Array) -> Array:

@@ -14,8 +14,7 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_each
 from fastlbp.estimators.folds import deal_folds
-from fastlbp.features.batch_sources import is_path
-from fastlbp.features.inputs import as_array
+from fastlbp.features.inputs import as_array, is_path
 
 Split = tuple[Array, Array]
 
@@ -58,6 +57,8 @@ def make_splits(folds: Any, labels: Array, ties: Array, random_state: int | None
                     "If the groups are no patients, load the table with group=False (--no-groups)"
                 )
         count = min(whole_number("folds", folds, 2), max(patients))
+        if random_state is not None:
+            whole_number("random_state (--seed)", random_state, 0)
         fold_of = deal_folds(labels, ties, count, random_state)
         splits = [_sides(fold_of == fold) for fold in np.unique(fold_of)]
     else:
