@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fastlbp import fundus, read_image
+from fastlbp import fundus, load_dataset, read_image
 from fastlbp.cli.main import main
 from fastlbp.fundus import result_files
 from fastlbp.fundus.overlay import DISC_COLOR, EXUDATE_COLOR, LONG_SIDE, draw_overlay
@@ -145,3 +145,11 @@ def test_a_bad_command_changes_no_file(words, message, capsys):
     assert main(["segment", *words.split()]) == 2
     assert message in capsys.readouterr().err
     assert files() == before
+
+
+def test_results_inside_a_dataset_are_neither_images_nor_a_class():
+    names = ["photos/a/1.png", "photos/b/own_disc.png"]
+    save(*names)
+    for folder in "photos/a", "photos/results":
+        assert main(["segment", names[0], "-o", folder]) == 0
+    assert load_dataset("photos").paths == [str(Path(name)) for name in names]

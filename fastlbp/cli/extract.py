@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.features.batch_rows import RowMaker
     from fastlbp.features.descriptors import all_descriptors
     from fastlbp.io.atomic import check_output, hidden_beside, replacing
+    from fastlbp.io.datasets import refuse_replacing_labels
     from fastlbp.io.feature_tables import writer_for
     from fastlbp.io.folders import walk_images
     from fastlbp.io.journal import open_journal
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace) -> int:
     maker = RowMaker(declared.function, args.channel, chosen_options(args, declared))
     journal_file = hidden_beside(check_output(args.output, walk_images(args.images)), "resume")
     write = writer_for(args.output)
+    if args.output.lower().endswith(".csv"):
+        refuse_replacing_labels(args.output)
     maker.check_options()
 
     with open_journal(journal_file, settings_of(maker), walk_images(args.images)) as journal:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import signal
 import socket
@@ -27,6 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if argv is None:
             _enforce_ctrl_c()
+            if isinstance(sys.stdout, io.TextIOWrapper):  # No name may cost a run its results.
+                sys.stdout.reconfigure(errors="backslashreplace")
         if not (words and words[0] in COMMANDS):
             _overview().parse_args(words or ["--help"])
         command = importlib.import_module(f"fastlbp.cli.{words[0]}")

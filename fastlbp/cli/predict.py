@@ -9,6 +9,7 @@ and left out, and the status is then 1.
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -22,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="a file from `fastlbp train` or `save_model`")
     add("images", nargs="+", metavar="IMAGES", help="image files, or folders to search")
     add("-o", "--output", metavar="FILE.csv", help="default: standard output")
+    add("--no-color-check", action="store_true", help="label grey and oddly coloured images too")
     add_jobs_option(parser)
 
 
@@ -31,12 +33,14 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.io.csv_text import write_csv
     from fastlbp.io.folders import find_images
     from fastlbp.workflow.model_files import load_model
-    from fastlbp.workflow.models import judge_files
+    from fastlbp.workflow.models import judge_files, skip_color_check, steps_of
     from fastlbp.workflow.outputs import check_predictions_name
 
     model, paths = load_model(args.model), find_images(args.images)
     if not hasattr(model, "classes_"):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which is no classifier")
+    if args.no_color_check:
+        skip_color_check(steps_of(model))
     if not paths:
         raise ValueError(f"there are no image files in {', '.join(args.images)}")
     if args.output is not None:
@@ -71,6 +75,8 @@ def run(args: argparse.Namespace) -> int:
 def _print_table(rows: Iterable[list[Any]]) -> None:
     from fastlbp.io.csv_text import encode_row
 
+    if not sys.stdout.isatty() and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As in every table, whatever the locale.
     for row in rows:
         line = encode_row(row).decode()
         print(printable(line) if sys.stdout.isatty() else line)

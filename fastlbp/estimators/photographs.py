@@ -1,7 +1,8 @@
-"""What all recipes share: streaming images to features, one bit depth, and the colour check."""
+"""What all recipes share: streaming images to features, and the colour check."""
 
+import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,12 +12,15 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.features.batch import map_images
-from fastlbp.features.batch_sources import Item
+from fastlbp.estimators.bit_depth import eight_bit
+from fastlbp.estimators.labels import as_column, classes_of
+from fastlbp.features.batch import Failure, map_images
+from fastlbp.features.batch_sources import Item, as_batch, count_of
 from fastlbp.features.inputs import as_image
 
 _BLOCK_BYTES = 2**23
 _BLOCK_ROWS = 1024
+_MOST_FAILURES = 20
 
 
 class ImageFeatures(TransformerMixin, BaseEstimator):
@@ -47,7 +51,8 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
 
     def blocks(self, X: Any, *, whole: bool = False) -> Iterator[Array]:
         """Yield the rows a few megabytes at a time, or all at once."""
-        rows = map_images(self.row, X)
+        rows = map_images(self.row, X, on_error="yield" if whole else "raise")
+        rows = _naming_all_failures(rows) if whole else rows
         is_empty = True
         for first in rows:
             is_empty = False
@@ -62,6 +67,22 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
         tags.input_tags.two_d_array = False
         tags.input_tags.three_d_array = tags.input_tags.string = True
         return tags
+
+
+def _naming_all_failures(outcomes: Generator[Any]) -> Generator[Array]:
+    """Yield rows. After a failure look for more, so that nobody mends one file a run."""
+    with contextlib.closing(outcomes):
+        for at, outcome in enumerate(outcomes):
+            if not isinstance(outcome, Failure):
+                yield outcome
+                continue
+            later = (each for each in outcomes if isinstance(each, Failure))
+            # If the very first image fails, the options may be at fault.
+            if not (more := list(itertools.islice(later, _MOST_FAILURES - 1 if at else 0))):
+                raise outcome.error
+            count = f"{len(more) + 1}{' or more' * (len(more) + 1 == _MOST_FAILURES)}"
+            causes = "; ".join(map(str, [outcome, *more]))
+            raise ValueError(f"{count} images failed: {causes}") from outcome.error
 
 
 class _ColorError(ValueError):
@@ -119,7 +140,7 @@ class ColorCheck(TransformerMixin, BaseEstimator):
             raise _ColorError(
                 "the colours are those of the training images in reverse, as when OpenCV's "
                 "BGR is taken for RGB: pass image[..., ::-1], or if its colours are true, call "
-                "model.set_params(colors__enabled=False)"
+                "model.set_params(colors__enabled=False) (--no-color-check)"
             ).at(is_reversed)
         return X[:, :-2]
 
@@ -135,6 +156,13 @@ def _last_step_has(method: str) -> Any:
 
 class ImagePipeline(Pipeline):
     """A ``Pipeline`` that predicts any number of images in constant memory."""
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit on images or paths. The labels are checked before any image is read."""
+        if y is not None and isinstance(self[0], ImageFeatures):
+            classes_of(y := as_column("labels", y, count_of(as_batch(X))))
+        super().fit(X, y, **params)
+        return self
 
     @_last_step_has("predict")
     def predict(self, X: Any) -> Array:
@@ -162,7 +190,9 @@ class ImagePipeline(Pipeline):
                 parts.append(rest(block))
         except _ColorError as error:
             at = sum(map(len, parts)) + error.position
-            name = Item(at, X[at] if isinstance(X, Sequence | np.ndarray) else None, None).name
+            held = getattr(X, "array", X)  # A pandas column, by position.
+            has_items = isinstance(held, Sequence | np.ndarray) or held is not X
+            name = Item(at, held[at] if has_items else None, None).name
             raise ValueError(f"{name}: {error}") from None
         return np.concatenate(parts)
 
@@ -178,29 +208,6 @@ def image_pipeline(
 def rows_in_a_block(row: Array) -> int:
     """Return how many such rows to classify at a time."""
     return min(_BLOCK_BYTES // row.nbytes + 1, _BLOCK_ROWS)
-
-
-def eight_bit(image: Array) -> Array:
-    """Bring an image to uint8, so that every copy of a photograph gets the same label.
-
-    White is the least of 1 (floats and booleans only), 255, 4095 and 65535 that holds the
-    brightest pixel. Floats may overshoot by a quarter, as they do after resampling.
-    """
-    if image.dtype == np.uint8:
-        return image
-    darkest, brightest = float(image.min()), float(image.max())
-    if not np.isfinite([darkest, brightest]).all():
-        raise ValueError("the image holds NaN or infinity")
-    slack = 0.25 * (image.dtype.kind == "f")
-    whites = (1, 255, 4095, 65535)[image.dtype.kind in "ui" :]
-    white = next((white for white in whites if brightest <= white * (1 + slack)), 0)
-    if not white or darkest < -slack * brightest:
-        raise ValueError(
-            f"the pixels run from {darkest:g} to {brightest:g}, but a recipe needs them from 0 "
-            "to 1, 255, 4095 or 65535"
-        )
-    scaled = np.multiply(image, 255 / white, dtype=np.float32)
-    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
 
 def _describe_colors(image: Array) -> tuple[float, float]:

@@ -56,4 +56,3 @@ def fill_journal(
                 yield outcome
             else:
                 journal.add(stamp, outcome.image_shape, outcome.values)
-    journal.save()

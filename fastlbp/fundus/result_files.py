@@ -4,9 +4,7 @@ Each picture carries a stamp of its photograph's path. A run replaces only the p
 the same stamp, so it harms neither another photograph's results nor anyone else's files.
 """
 
-import contextlib
 import csv
-import hashlib
 import io
 import os
 import unicodedata
@@ -28,6 +26,7 @@ from fastlbp.io.atomic import check_output, refuse_overwriting, replacing
 from fastlbp.io.csv_text import unescape_text, write_csv
 from fastlbp.io.folders import walk_images
 from fastlbp.io.images import read_image
+from fastlbp.io.stamps import ENDINGS, STAMP_KEY, stamp_in, stamp_of
 
 TABLE = "segments.csv"
 COLUMNS = (
@@ -35,8 +34,6 @@ COLUMNS = (
     *("disc_mask", "exudate_mask", "overlay"),
 )
 
-_ENDINGS = "_disc.png", "_exudates.png", "_overlay.png"
-_STAMP_KEY = "fastlbp source"
 _LONGEST_STEM = 180  # bytes, which leaves room for a stamp and an ending
 
 
@@ -49,13 +46,12 @@ class Job(NamedTuple):
 
 
 def plan_jobs(sources: Sequence[str], folder: Path) -> list[Job]:
-    """Find the photographs, passing over earlier results, and give each names of its own."""
+    """Find the photographs, and give each names of its own."""
     jobs: dict[str, Job] = {}
     claimed: set[str] = set()
     for source in sources:
         for path in walk_images(source):
-            is_result = path != source and path.endswith(_ENDINGS) and _stamp_in(Path(path))
-            if not (is_result or path in jobs):
+            if path not in jobs:
                 inner = Path(path).name if path == source else Path(path).relative_to(source)
                 jobs[path] = _claim_names(path, Path(inner), folder, claimed)
     if not jobs:
@@ -89,7 +85,7 @@ def run_jobs(jobs: list[Job], folder: Path, method: str) -> Generator[Failure | 
 
 def _claim_names(path: str, inner: Path, folder: Path, claimed: set[str]) -> Job:
     """Name results after the path inside the given folder, plus the stamp if that is taken."""
-    stamp = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
+    stamp = stamp_of(path)
     stem = "_".join([*inner.parts[:-1], inner.stem])
     while len(os.fsencode(stem)) > _LONGEST_STEM:
         stem = stem[1:]
@@ -98,7 +94,7 @@ def _claim_names(path: str, inner: Path, folder: Path, claimed: set[str]) -> Job
     while True:
         # Many file systems ignore letter case, and how an accent is encoded.
         key = unicodedata.normalize("NFD", stem).casefold()
-        files = [folder / (stem + ending) for ending in _ENDINGS]
+        files = [folder / (stem + ending) for ending in ENDINGS]
         if key not in claimed and all(_is_free(file, stamp) for file in files):
             claimed.add(key)
             return Job(path, stamp, [file.name for file in files])
@@ -107,15 +103,7 @@ def _claim_names(path: str, inner: Path, folder: Path, claimed: set[str]) -> Job
 
 
 def _is_free(file: Path, stamp: str) -> bool:
-    return not os.path.lexists(file) or (not file.is_symlink() and _stamp_in(file) == stamp)
-
-
-def _stamp_in(file: Path) -> str | None:
-    with contextlib.suppress(OSError, SyntaxError, ValueError):
-        if file.is_file():
-            with PngImagePlugin.PngImageFile(file) as picture:
-                return picture.info.get(_STAMP_KEY)
-    return None
+    return not os.path.lexists(file) or (not file.is_symlink() and stamp_in(file) == stamp)
 
 
 def _earlier_rows(folder: Path) -> Iterator[list[Any]]:
@@ -147,6 +135,6 @@ def _segment(job: Job, method: str) -> tuple[list[float], list[bytes]] | Failure
 
 def _png(picture: Array, stamp: str) -> bytes:
     text, file = PngImagePlugin.PngInfo(), io.BytesIO()
-    text.add_text(_STAMP_KEY, stamp)
+    text.add_text(STAMP_KEY, stamp)
     Image.fromarray(picture).save(file, "PNG", pnginfo=text, compress_level=1)
     return file.getvalue()

@@ -4,29 +4,31 @@ import collections
 import contextlib
 import dataclasses
 import errno
-import functools
 import re
 import warnings
 from collections.abc import Collection, Iterable
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.io.folders import PathLike, find_images, is_image_name
+from fastlbp.io.image_finder import ImageFinder
+from fastlbp.io.label_columns import Columns, OtherTableError
+from fastlbp.io.label_names import fold_case, name_key
 from fastlbp.io.label_tables import (
     TABLE_SUFFIXES,
-    Columns,
+    UNREAD_SUFFIXES,
     Entry,
-    OtherTableError,
-    fold_case,
+    ResultTableError,
     read_label_table,
 )
 
 MAX_LABEL_LENGTH = 256
 
 _MISSING = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null")
+_SIDES_OF_A_SPLIT = {"train", "training"}, {"test", "testing", "val", "valid", "validation"}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -135,23 +137,39 @@ def _label_tables(
     is_named = not source.is_dir()
     if is_named and (is_image_name(source.name) or not source.is_file()):
         raise ValueError(f"{source} is neither a label table nor a folder")
-    tables, others = {}, []
+    tables: dict[Path, list[Entry]] = {}
+    others, unread = [], []
     for table in [source] if is_named else sorted(filter(_is_table, source.iterdir())):
+        if not is_named and table.suffix.lower() in UNREAD_SUFFIXES:
+            unread.append(table)
+            continue
         try:
             header, entries = read_label_table(table, columns, encoding, sheet)
         except ValueError as error:
             if is_named or not isinstance(error, OtherTableError):
                 raise ValueError(f"{table}: {error}") from None
-            others.append(f"{table}: {error}")
+            if not isinstance(error, ResultTableError):
+                others.append(f"{table}: {error}")
             continue
         if is_named or not _holds_predictions(header):
             tables[table] = entries
+    if unread and not tables and columns.group is not False:
+        raise ValueError(
+            f"{unread[0]} may hold labels and patients: save it as .xlsx or as CSV, or to read "
+            "the class folders without it, pass group=False (--no-groups)"
+        )
     for reason in () if tables else others:
         warnings.warn(f"passing over {reason}", stacklevel=3)
     return tables
 
 
-def is_label_table(path: PathLike) -> bool:
+def refuse_replacing_labels(output: PathLike) -> None:
+    """Refuse to write a table in the place of a dataset's true labels."""
+    if _is_label_table(output):
+        raise ValueError(f"writing {output} would overwrite a dataset's labels: pick another name")
+
+
+def _is_label_table(path: PathLike) -> bool:
     """Whether a file gives labels to patients or to images that exist, and is not predictions."""
     table = Path(path)
     try:
@@ -162,7 +180,7 @@ def is_label_table(path: PathLike) -> bool:
         return False
     if entries and entries[0].group is not None:
         return True
-    finder = _Finder(table.parent)
+    finder = ImageFinder(table.parent)
     for entry in entries[:100]:
         with contextlib.suppress(ValueError, OSError):
             return bool(finder.find(entry.path, entry.label))
@@ -188,10 +206,10 @@ def _from_folders(folder: Path, classes: Collection[str] | None) -> Dataset:
     if loose := [path for path in parts if path not in label_of]:
         warnings.warn(f"passing over {len(loose)} images in no class, as {loose[0]}", stacklevel=3)
     names = sorted(set(label_of.values()))
-    if {"train", "test"} <= set(map(fold_case, names)):
+    if all(sides & set(map(fold_case, names)) for sides in _SIDES_OF_A_SPLIT):
         raise ValueError(f"{folder} holds a split, not classes: name its train folder")
     wanted = _wanted(classes, names)
-    paths = [path for path, name in label_of.items() if _name_key(name) in wanted]
+    paths = [path for path, name in label_of.items() if name_key(name) in wanted]
     return Dataset(paths, _one_spelling([label_of[path] for path in paths]), None, folder)
 
 
@@ -202,15 +220,15 @@ def _from_table(
         raise ValueError("there are no rows below the header")
     if classes is not None:
         wanted = _wanted(classes, {entry.label for entry in entries})
-        entries = [entry for entry in entries if _name_key(entry.label) in wanted]
-    finder, paths = _Finder(root), []
+        entries = [entry for entry in entries if name_key(entry.label) in wanted]
+    finder, paths = ImageFinder(root), []
     first_of: dict[str, Entry] = {}
     for entry in entries:
         try:
             _check_cells(entry, may_be_missing=classes is not None)
             paths.append(finder.find(entry.path, entry.label))
             first = first_of.setdefault(paths[-1], entry)
-            if _name_key(first.label) != _name_key(entry.label):
+            if name_key(first.label) != name_key(entry.label):
                 raise ValueError(
                     f"{entry.path} is {entry.label!r} here but {first.label!r} in row {first.row}"
                 )
@@ -238,20 +256,15 @@ def _check_cells(entry: Entry, *, may_be_missing: bool) -> None:
 
 
 def _wanted(classes: Collection[str] | None, names: Iterable[str]) -> set[str]:
-    known = {_name_key(name): name for name in sorted(names) if name}
+    known = {name_key(name): name for name in sorted(names) if name}
     if isinstance(classes, str) or (classes is not None and not len(classes)):
         raise TypeError(f"classes must be a list of names, not {classes!r}")
     for name in () if classes is None else classes:
-        if _name_key(str(name)) not in known:
-            raise ValueError(f"there is no class {name!r} among {', '.join(known.values()):.1000}")
-    return set(known) if classes is None else {_name_key(str(name)) for name in classes}
-
-
-def _name_key(text: str) -> str:
-    """Return what all spellings of a class or a patient share: "Normal." or 07.0, say."""
-    name = fold_case(text)
-    number = re.fullmatch(r"0*(\d+)(\.0{0,2})?", name)
-    return number[1] if number else name.removesuffix(".")
+        if name_key(str(name)) not in known:
+            advice = ": give each its own word, without commas" if "," in str(name) else ""
+            among = ", ".join(known.values())
+            raise ValueError(f"there is no class {name!r} among {among:.1000}{advice}")
+    return set(known) if classes is None else {name_key(str(name)) for name in classes}
 
 
 def _one_spelling(texts: list[str]) -> Array:
@@ -259,53 +272,6 @@ def _one_spelling(texts: list[str]) -> Array:
     usual: dict[str, str] = {}
     counts = collections.Counter(texts)
     for text in sorted(counts, key=lambda text: (counts[text], text), reverse=True):
-        usual.setdefault(_name_key(text), " ".join(text.split()))
-    spelling = {text: usual[_name_key(text)] for text in counts}
+        usual.setdefault(name_key(text), " ".join(text.split()))
+    spelling = {text: usual[name_key(text)] for text in counts}
     return np.array([spelling[text] for text in texts])
-
-
-class _Finder:
-    """Finds the file that a table's cell means."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-
-    def find(self, cell: str, label: str) -> str:
-        slashed = cell.replace("\\", "/")
-        for name in cell, slashed:
-            if (exact := self.root / name).is_file():
-                return str(exact)
-        key = fold_case(str(PurePosixPath(slashed)))
-        matches = self._by_name.get(key) or self._by_number.get(_name_key(key), [])
-        if len(matches) > 1:
-            own = [
-                path for path in matches if fold_case(Path(path).parent.name) == fold_case(label)
-            ]
-            if len(own) != 1:
-                raise ValueError(f"{cell!r} could be {matches[0]} or {matches[1]}")
-            return own[0]
-        if matches:
-            return matches[0]
-        if PureWindowsPath(cell).anchor:
-            raise ValueError(f"there is no image {cell}: write paths relative to the table")
-        raise ValueError(f"there is no image {cell!r} under {self.root}: is root= (--root) right?")
-
-    @functools.cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        """Each image under its relative path and its name, with and without the suffix."""
-        index = collections.defaultdict(list)
-        for path in find_images(self.root):
-            relative = Path(path).relative_to(self.root)
-            names = relative, relative.with_suffix(""), Path(relative.name), Path(relative.stem)
-            for key in {fold_case(name.as_posix()) for name in names}:
-                index[key].append(str(Path(path)))
-        return index
-
-    @functools.cached_property
-    def _by_number(self) -> dict[str, list[str]]:
-        """Spreadsheets drop the leading zeros of an id, and pandas may add a decimal."""
-        index: dict[str, list[str]] = collections.defaultdict(list)
-        for key, paths in self._by_name.items():
-            if key.isdecimal():
-                index[_name_key(key)] += paths
-        return index

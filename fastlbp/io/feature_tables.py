@@ -67,7 +67,7 @@ def _write_npz(path: Path, columns: list[str], table: FeatureTable) -> None:
     with path.open("wb", _BUFFER_BYTES) as file, zipfile.ZipFile(file, "w") as archive:
         _add_array(archive, "paths", (count,), np.dtype(f"U{longest}"), table.paths())
         _add_array(archive, "features", (count, len(columns)), table.dtype, table.rows())
-        names = np.array(columns)
+        names = np.fromiter(columns, f"U{max(map(len, columns))}", len(columns))
         _add_array(archive, "columns", names.shape, names.dtype, [names])
 
 
@@ -82,7 +82,7 @@ def _add_array(
     with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
         np.lib.format.write_array_header_1_0(member, header)
         for part in parts:
-            member.write(np.asarray(part, dtype).tobytes())
+            member.write(np.asarray(part, dtype).reshape(-1).view(np.uint8).data)
 
 
 def _write_parquet(path: Path, columns: list[str], table: FeatureTable) -> None:

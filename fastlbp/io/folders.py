@@ -5,6 +5,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from fastlbp.io.stamps import ENDINGS, stamp_in
+
 PathLike = str | os.PathLike[str]
 
 IMAGE_SUFFIXES = (
@@ -17,7 +19,8 @@ _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 def find_images(sources: PathLike | Iterable[PathLike]) -> list[str]:
     """Return the given files, and the images under the given folders in sorted order.
 
-    In folders, the suffix decides, in any letter case; hidden files and folders are passed over.
+    In folders, the suffix decides, in any letter case. Hidden files and folders are passed over,
+    and so are the masks and overlays from ``fastlbp segment``.
     A missing folder is an error; a missing image is listed, to fail like any unreadable one.
     """
     return list(walk_images(sources))
@@ -52,4 +55,7 @@ def _walk(folder: str, above: tuple[Path, ...]) -> Iterator[str]:
     names.sort()
     for name in names:
         path = os.path.join(folder, name)  # noqa: PTH118 (the folder stays as it was typed)
-        yield from _walk(path, (*above, real)) if name in folders else [path]
+        if name in folders:
+            yield from _walk(path, (*above, real))
+        elif not (name.endswith(ENDINGS) and stamp_in(Path(path))):
+            yield path

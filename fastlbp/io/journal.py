@@ -3,7 +3,7 @@
 It is one SQLite file, which brings whole-or-nothing writes and a lock against a second run.
 A row is reused only under the same settings, and for a file with the same full path, size,
 inode and times of modification and change. Other rows stay until a run succeeds, so that a
-mistyped command loses none.
+mistyped command loses none. A run that ends before its first save never waits for the disk.
 """
 
 import contextlib
@@ -22,6 +22,7 @@ from fastlbp._runtime.arrays import Array
 _SECONDS_BETWEEN_SAVES = 0.5
 _SCHEMA = """
     PRAGMA page_size = 16384;
+    PRAGMA cache_size = 1024;
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA synchronous = NORMAL;
     PRAGMA secure_delete = OFF;
@@ -42,7 +43,6 @@ class Journal:
         folder = str(Path.cwd())
         wanted = ((os.fsencode(path), _stamp(settings, folder, path)) for path in paths)
         self.total = database.executemany("INSERT INTO wanted VALUES (?, ?)", wanted).rowcount
-        database.commit()
 
     def __len__(self) -> int:
         return int(self._database.execute(f"SELECT count(*) {_IN_ORDER}").fetchone()[0])

@@ -2,39 +2,34 @@
 
 import contextlib
 import csv
-import dataclasses
 import io
 import itertools
 import re
-import unicodedata
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from fastlbp.io.csv_text import unescape_text
+from fastlbp.io.label_columns import (
+    Columns,
+    OtherTableError,
+    find_columns,
+    listed,
+    no_header,
+    refuse_rivals,
+    spare_id,
+)
+from fastlbp.io.label_names import fold_case
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES, *UNREAD_SUFFIXES)
 MAX_TABLE_BYTES = 2**29
 MAX_TITLE_ROWS = 50
 
-# For each role, the names that its column goes by. An earlier line beats a later one.
-_NAMES = {
-    "path": (
-        "path filepath imagepath imgpath",
-        "file filename imagefile imagefilename",
-        "image imagename imageid img imgname imgid photo photograph picture",
-        "id idcode name",
-    ),
-    "label": ("label labels classlabel", "class classname diagnosis", "category condition target"),
-    "group": (
-        "patient patientid patientno patientnr patientnumber patientcode pid mrn",
-        "subject subjectid subjectno participant participantid person personid",
-        "patientname case caseid",
-        "group groupid",
-    ),
-}
+_RESULT_HEADER = re.compile(rb"path(,[\w.]+_[\w.]+){6}")
 
 
 class Entry(NamedTuple):
@@ -46,36 +41,34 @@ class Entry(NamedTuple):
     group: str | None
 
 
-@dataclasses.dataclass(frozen=True)
-class Columns:
-    """The names that the user gave; None takes a usual one, and ``group=False`` no groups."""
-
-    path: str | None = None
-    label: str | None = None
-    group: str | Literal[False] | None = None
-
-
-class OtherTableError(ValueError):
-    """The file is readable, but holds something other than labels or patients."""
+class ResultTableError(OtherTableError):
+    """The file holds the features or the segments that a command wrote."""
 
 
 def read_label_table(
     table: Path, columns: Columns, encoding: str | None, sheet: str | None
 ) -> tuple[list[str], list[Entry]]:
     """Return the header and the rows below it. Errors name the row; the caller adds the file."""
+    if _holds_results(table, columns):
+        raise ResultTableError("it holds a command's results, and no column of labels")
     if table.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"a label table may have {MAX_TABLE_BYTES >> 20} MB at most")
-    if table.suffix.lower() in (".xls", ".ods", ".numbers"):
+    if table.suffix.lower() in UNREAD_SUFFIXES:
         raise ValueError("save the table as .xlsx or as CSV")
-    if table.suffix.lower() != ".xlsx":
+    if table.suffix.lower() not in _WORKBOOK_SUFFIXES:
         return _entries(_dialects(table, encoding), columns, is_workbook=False)
     with _sheets(table, sheet) as sheets:
         return _entries(sheets, columns, is_workbook=True)
 
 
-def fold_case(text: str) -> str:
-    """Return what two spellings share if they differ only in case, spaces or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+def _holds_results(table: Path, columns: Columns) -> bool:
+    """Tell by the first line alone, since a table of features may have gigabytes."""
+    with table.open("rb") as file:
+        line = file.readline(MAX_TABLE_BYTES) if _RESULT_HEADER.match(file.peek()) else b""
+    names = line.decode(errors="replace").rstrip().split(",")
+    # Wide tables number their columns, and those give no role unless the user says so.
+    names = [name for name in names if columns.label or not name[-1:].isdigit()]
+    return find_columns(names, columns).keys() == {"path"}
 
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -91,7 +84,7 @@ def _entries(
     for name, rows in readings.items():
         try:
             for _, cells in itertools.islice(rows, MAX_TITLE_ROWS):
-                places = _find_columns(cells, columns)
+                places = find_columns(cells, columns)
                 if "path" in places and "label" in places:
                     found[name] = cells, places
                     break
@@ -100,21 +93,29 @@ def _entries(
         except _BrokenRowError as error:  # The quotes may be right in another dialect.
             broken = broken or error
     if not found:
-        raise broken if broken and not nearest[0] else _no_header(*nearest[2:], columns)
+        raise broken if broken and not nearest[0] else no_header(*nearest[2:], columns)
     if is_workbook and len(found) > 1:
-        raise ValueError(f"the sheets {_listed(found)} all hold labels: pick one with sheet=")
+        raise ValueError(f"the sheets {listed(found)} all hold labels: pick one with sheet=")
     best = max(found, key=lambda name: len(found[name][1]))
     header, places = found[best]
     if columns.group and "group" not in places:
-        raise _no_header(header, places, columns)
+        raise no_header(header, places, columns)
     for role, place in places.items():
-        _refuse_rivals(header, role, place, places, columns)
-    return header, list(_below(header, places, readings[best], is_workbook))
+        refuse_rivals(header, role, place, places, columns)
+    is_guess = columns.group is None and "group" not in places
+    group = spare_id(header, places) if is_guess else places.get("group")
+    path, label = places["path"], places["label"]
+    entries = [
+        Entry(number, cells[path], cells[label], None if group is None else cells[group])
+        for number, cells in _below(header, readings[best], is_workbook)
+    ]
+    ids = [entry.group for entry in entries if entry.group]
+    if is_guess and len(set(ids)) == len(ids):  # Only an id that images share is a patient's.
+        entries = [entry._replace(group=None) for entry in entries]
+    return header, entries
 
 
-def _below(
-    header: list[str], places: dict[str, int], rows: Rows, is_workbook: bool
-) -> Iterator[Entry]:
+def _below(header: list[str], rows: Rows, is_workbook: bool) -> Rows:
     for number, cells in rows:
         if cells == header:  # Two tables were joined.
             continue
@@ -123,70 +124,7 @@ def _below(
                 f"row {number} has more cells than the header: put quotes around a cell that "
                 "holds the separator, or name the column"
             )
-        cells += [""] * (len(header) - len(cells))
-        group = cells[places["group"]] if "group" in places else None
-        yield Entry(number, cells[places["path"]], cells[places["label"]], group)
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", fold_case(name)) or name.strip()
-
-
-def _tiers(role: str, columns: Columns) -> list[list[str]]:
-    given = getattr(columns, role)
-    if given is None:
-        return [names.split() for names in _NAMES[role]]
-    return [] if given is False else [[_key(given)]]
-
-
-def _find_columns(cells: list[str], columns: Columns) -> dict[str, int]:
-    keys = list(map(_key, cells))
-    places: dict[str, int] = {}
-    # Columns that the user named go first, so that no other role takes them.
-    for role in sorted(_NAMES, key=lambda role: getattr(columns, role) is None):
-        for names in _tiers(role, columns):
-            free = [at for at, key in enumerate(keys) if key in names and at not in places.values()]
-            if free:
-                places[role] = free[0]
-                break
-    if columns.group is None and "group" not in places and "path" in places:
-        # Missing a patient column would leak, so a name such as "Patient ID (hashed)" counts too.
-        for at, key in enumerate(keys):
-            if re.match("(patient|subject)(id|n[or]|num|code)", key) and at not in places.values():
-                return places | {"group": at}
-    return places
-
-
-def _refuse_rivals(
-    header: list[str], role: str, place: int, places: dict[str, int], columns: Columns
-) -> None:
-    for names in _tiers(role, columns):
-        others = set(places.values()) - {place}
-        rivals = [
-            cell for at, cell in enumerate(header) if _key(cell) in names and at not in others
-        ]
-        if _key(header[place]) in names and len(rivals) > 1:
-            raise ValueError(
-                f"the columns {_listed(rivals)} could each give the {role}: rename one, or name "
-                f"the right one with {role}= (--{role}-column)"
-            )
-
-
-def _no_header(cells: list[str], places: dict[str, int], columns: Columns) -> ValueError:
-    if not cells:
-        return OtherTableError("the table is empty")
-    role = next(role for role in ("label", "path", "group") if role not in places)
-    wanted = getattr(columns, role) or role
-    kind = ValueError if places.keys() - {"path"} else OtherTableError
-    return kind(
-        f"there is no column {wanted!r} among {_listed(filter(None, cells))}: "
-        f"add a header, or name the column with {role}= (--{role}-column)"
-    )
-
-
-def _listed(names: Iterable[str]) -> str:
-    shown = [repr(name[:40]) for name in itertools.islice(names, 13)]
-    return ", ".join(shown[:12] + ["..."] * (len(shown) > 12))
+        yield number, cells + [""] * (len(header) - len(cells))
 
 
 class _BrokenRowError(ValueError):
@@ -238,7 +176,7 @@ def _sheets(table: Path, sheet: str | None) -> Iterator[dict[str, Rows]]:
             pages = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
         chosen = [page for page in pages if not sheet or fold_case(page.title) == fold_case(sheet)]
         if not chosen:
-            titles = _listed(page.title for page in pages)
+            titles = listed(page.title for page in pages)
             raise ValueError(f"there is no sheet {sheet!r} among {titles}")
         yield {page.title: _sheet_rows(page) for page in chosen}
 

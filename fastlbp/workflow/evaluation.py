@@ -11,17 +11,18 @@ from sklearn.pipeline import Pipeline
 from tqdm import tqdm
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.estimators.photographs import ColorCheck
-from fastlbp.features.batch_sources import as_batch, is_path
+from fastlbp.estimators.labels import as_column, classes_of
+from fastlbp.features.batch_sources import as_batch
+from fastlbp.features.inputs import is_path
 from fastlbp.io.datasets import Dataset
 from fastlbp.io.label_names import healthy_class
 from fastlbp.workflow.figures import Outcomes, figures_of
 from fastlbp.workflow.models import (
     Steps,
-    classes_of,
     fit_model,
     label_and_score,
     learns_nothing,
+    skip_color_check,
     steps_of,
 )
 from fastlbp.workflow.results import Evaluation, Prediction
@@ -87,10 +88,10 @@ def evaluate(
     if labels is None:
         raise TypeError("evaluate needs labels, or a dataset from fastlbp.load_dataset(source)")
     images = _as_sequence(images)
-    truth = _column("labels", labels, len(images))
+    truth = as_column("labels", labels, len(images))
     classes = classes_of(truth)
     positive_at = _positive(classes.tolist(), positive)
-    patients = None if groups is None else _column("groups", groups, len(images))
+    patients = None if groups is None else as_column("groups", groups, len(images))
     ties, copies = tie_together(images, patients)
     splits = make_splits(folds, truth, ties, random_state)
 
@@ -120,16 +121,6 @@ def _as_sequence(images: Any) -> Any:
     return [image.copy() if isinstance(image, np.ndarray) else image for image in batch]
 
 
-def _column(name: str, values: Any, count: int) -> Array:
-    column = np.asarray(values)
-    if column.shape != (count,):
-        raise ValueError(f"there are {count} images, but {name} has shape {column.shape}")
-    for at, value in enumerate(values):
-        if value is None or str(value == value) != "True":  # NaN and pandas' NA.
-            raise ValueError(f"{name}[{at}] is missing")
-    return np.array(column.tolist()) if column.dtype == object else column
-
-
 def _positive(classes: list[Any], wanted: Any) -> int | None:
     names = [str(name) for name in classes]
     if wanted is not None:
@@ -148,9 +139,7 @@ def _run_stateless(steps: Steps, images: Any, progress: bool) -> tuple[Any, Step
     while len(steps) > 1 and learns_nothing(steps[0][1]):
         is_shown = progress and rows is images and not isinstance(images, np.ndarray)
         rows = steps.pop(0)[1].fit_transform(tqdm(rows, unit=" images") if is_shown else rows)
-    for _, step in steps:
-        if isinstance(step, ColorCheck):  # An odd image of the set itself is no reason to stop.
-            step.enabled = False
+    skip_color_check(steps)  # An odd image of the set itself is no reason to stop.
     return rows, steps
 
 

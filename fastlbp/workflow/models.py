@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.estimators.photographs import rows_in_a_block
+from fastlbp.estimators.photographs import ColorCheck, rows_in_a_block
 from fastlbp.features.batch import Failure, map_images
 from fastlbp.io.datasets import Dataset
 from fastlbp.workflow.splits import tie_together
@@ -43,6 +43,13 @@ def learns_nothing(step: Any) -> bool:
     return hasattr(step, "__sklearn_tags__") and not get_tags(step).requires_fit
 
 
+def skip_color_check(steps: Steps) -> None:
+    """Let images of any colour through."""
+    for _, step in steps:
+        if isinstance(step, ColorCheck):
+            step.enabled = False
+
+
 def fit_model(model: Pipeline, images: Any, labels: Array, groups: Array) -> Pipeline:
     """Fit, and tell a classifier that tunes itself which rows belong together."""
     name, classifier = model.steps[-1]
@@ -52,17 +59,9 @@ def fit_model(model: Pipeline, images: Any, labels: Array, groups: Array) -> Pip
 
 def train(model: Pipeline, dataset: Dataset, progress: bool) -> Pipeline:
     """Fit a recipe on a whole dataset, as ``evaluate`` fits it on a fold."""
-    classes_of(dataset.labels)
     ties, _ = tie_together(dataset.paths, dataset.groups)
     paths = tqdm(dataset.paths, unit=" images") if progress else dataset.paths
     return fit_model(model, paths, dataset.labels, ties)
-
-
-def classes_of(labels: Array) -> Array:
-    """Return the sorted classes, which must be two or more."""
-    if len(classes := np.unique(labels)) < 2:
-        raise ValueError(f"there must be two classes or more, not {classes.tolist()}")
-    return classes
 
 
 def label_and_score(steps: Steps, rows: Any) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fastlbp.io.datasets import is_label_table
+from fastlbp.io.datasets import refuse_replacing_labels
 from fastlbp.io.folders import IMAGE_SUFFIXES, PathLike
 from fastlbp.io.label_tables import TABLE_SUFFIXES
 
@@ -17,8 +17,7 @@ def check_predictions_name(path: PathLike) -> None:
     """Refuse to put predicted labels in the place of a dataset's true ones."""
     if Path(path).suffix.lower() != ".csv":
         raise ValueError(f"cannot write predictions to {path}: the name must end in .csv")
-    if is_label_table(path):
-        raise ValueError(f"writing {path} would overwrite a dataset's labels: pick another name")
+    refuse_replacing_labels(path)
 
 
 def check_model_name(path: PathLike) -> None:

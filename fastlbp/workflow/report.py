@@ -15,7 +15,7 @@ from sklearn.metrics import roc_curve
 
 import fastlbp
 from fastlbp._runtime.arrays import Array
-from fastlbp.estimators.photographs import eight_bit
+from fastlbp.estimators.bit_depth import eight_bit
 from fastlbp.features.batch import Failure, map_images
 from fastlbp.features.inputs import as_image
 from fastlbp.io.atomic import check_output, replacing

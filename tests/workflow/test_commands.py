@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -112,6 +113,7 @@ def test_predict_names_each_bad_image_and_labels_the_rest(paths, capsys):
         "evaluate photos --predictions link.csv",
         "evaluate photos --report photos/normal/eye00.png",
         "evaluate photos --report model.npz",
+        "extract photos -o photos/labels.csv",
         "train photos -o photos/labels.csv",
         "train photos --classes disease -o photos/normal/eye00.png",
         "predict model.npz photos -o model.npz",
@@ -152,6 +154,8 @@ def test_predict_may_replace_its_own_table(paths):
         ("evaluate photos --recipe hlbp-svm --set sise=3", "no option 'sise'"),
         ("evaluate photos --report no/report.html", "its folder does not exist"),
         ("evaluate photos -j 0", "--jobs must be from 1"),
+        ("evaluate photos --seed -1", "(--seed) must be at least 0"),
+        ("evaluate photos --classes disease,normal", "without commas"),
         ("train photos --classes normal -o new.npz", "two classes or more"),
         ("train photos -o new.npz", "eye03.png"),
         ("predict photos/labels.csv photos", "is no fastlbp model"),
@@ -205,3 +209,26 @@ def test_a_report_on_features_has_no_thumbnails(tmp_path):
     assert f"image {result.mistakes()[0].path}" in page.text
     sureness = [abs(each.score - 0.5) for each in result.mistakes()]
     assert sureness == sorted(sureness, reverse=True)
+
+
+def test_training_names_every_bad_image_at_once(paths, capsys):
+    for path in paths[3:8:2]:
+        Path(path).write_bytes(b"no image")
+    assert main(["train", "photos", *QUICK, "-o", "new.npz"]) == 2
+    error = capsys.readouterr().err
+    assert "3 images failed" in error
+    assert [path for path in paths if path in error] == paths[3:8:2]
+
+
+def test_predict_can_skip_the_colour_check(paths, capsys):
+    Image.fromarray(eye(0)[..., ::-1]).save("blue.png")
+    assert main(["predict", "model.npz", "blue.png"]) == 2
+    assert "--no-color-check" in capsys.readouterr().err
+    assert main(["predict", "model.npz", "blue.png", "--no-color-check"]) == 0
+
+
+def test_a_printed_table_is_utf_8_in_any_locale(paths, monkeypatch):
+    Path(paths[0]).rename("眼.png")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252"))
+    assert main(["predict", "model.npz", "眼.png"]) == 0
+    assert "眼.png," in printed.getvalue().decode()

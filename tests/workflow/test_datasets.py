@@ -227,3 +227,54 @@ def test_a_mutated_table_gives_real_files_or_an_error_that_names_it(folder, suff
         assert len(dataset.labels) == len(dataset.paths) > 0
     assert errors
     assert all(error.startswith(f"{table}: ") for error in errors)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Pat. ID", "PatID", "Patienten-Nr.", "ID del paciente", "N° patient", "AnonPatientID", "ID"],
+)
+def test_a_patient_column_is_known_by_other_names(folder, name):
+    assert_clean(load(folder, CLEAN.replace("patient", name)), folder)
+
+
+@pytest.mark.parametrize("name", ["Patient notes", "Patient age", "Inpatient", "Pattern"])
+def test_other_facts_of_a_patient_are_no_groups(folder, name):
+    assert load(folder, CLEAN.replace("patient", name)).groups is None
+
+
+def test_an_id_for_each_row_is_no_patient(folder):
+    assert load(folder, CLEAN.replace("patient", "ID").replace("1\n", "0\n", 1)).groups is None
+
+
+def test_patients_beat_a_column_of_study_arms(folder):
+    text = CLEAN.replace("\n", ",A\n").replace("patient,A", "Patient ID (hashed),Group")
+    assert_clean(load(folder, text), folder)
+
+
+@pytest.mark.parametrize("name", ["labels.xls", "labels.ods"])
+def test_a_spreadsheet_that_cannot_be_read_is_not_passed_over(folder, name):
+    (folder / name).write_bytes(b"\xd0\xcf\x11\xe0")
+    with pytest.raises(ValueError, match=rf"{name} may hold labels and patients: save it as"):
+        load_dataset(folder)
+    assert len(load_dataset(folder, group=False)) == 4
+    save_workbook(folder / "labels.xlsm", eyes=ROWS)
+    assert_clean(load_dataset(folder), folder)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_of_features_is_passed_over_unread_until_it_has_labels(folder, monkeypatch):
+    header, zeros = ["path", *(f"lbp_{at}" for at in range(10))], [0] * 10
+    write_csv(folder / "features.csv", header, ([name, *zeros] for name in FILES))
+    with monkeypatch.context() as patch:
+        patch.setattr(label_tables, "MAX_TABLE_BYTES", 100)
+        assert load_dataset(folder).source == folder
+    rows = ([name, *zeros, *rest] for name, *rest in ROWS[1:])
+    write_csv(folder / "features.csv", [*header, "label", "patient"], rows)
+    assert_clean(load_dataset(folder), folder)
+
+
+def test_training_and_validation_folders_are_no_classes(folder):
+    (folder / "normal").rename(folder / "Training")
+    (folder / "brvo").rename(folder / "val")
+    with pytest.raises(ValueError, match="a split, not classes"):
+        load_dataset(folder)

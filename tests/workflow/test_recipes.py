@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from skimage.exposure import equalize_hist
@@ -11,9 +12,10 @@ from sklearn.pipeline import Pipeline
 import fastlbp
 from benchmarks.data import data_path
 from fastlbp.estimators import photographs
+from fastlbp.estimators.bit_depth import eight_bit
 from fastlbp.estimators.paper_features import equalized
 from fastlbp.workflow.recipes import RECIPES
-from tests.workflow.eyes import eye, eyes, scores, small_recipe, trained
+from tests.workflow.eyes import eye, eyes, scores, small_recipe, trained, write_eyes
 
 every_recipe = pytest.mark.parametrize("name", RECIPES)
 
@@ -151,3 +153,39 @@ def test_a_bad_option_is_named(name, options, message):
 def test_a_rare_disease_is_not_ignored_on_real_photographs(name):
     dataset = fastlbp.load_dataset(data_path("odir"), classes=["brvo", "normal"])
     assert fastlbp.evaluate(fastlbp.recipe(name), dataset, folds=5).balanced_accuracy >= 0.6
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_a_copy_at_any_cameras_depth_gives_the_same_pixels(bits):
+    deep = np.rint(eye(0) * ((2**bits - 1) / 255)).astype(np.uint16)
+    np.testing.assert_array_equal(eight_bit(deep), eye(0))
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "boolean", "category", object])
+def test_pandas_labels_come_back_as_they_were_given(dtype):
+    images, names = eyes(6)
+    labels = pd.Series((names == "disease").astype(int), range(9, 3, -1)).astype(dtype)
+    for given in labels, labels.to_frame():
+        model = small_recipe("wavelet-pnn").fit(images, given)
+        assert str(model.classes_.tolist()) == ("[False, True]" if dtype == "boolean" else "[0, 1]")
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(["a", None], r"labels\[1\] is missing"), (["a"], "2 images"), (["a", "a"], "two classes")],
+)
+def test_bad_labels_are_named_before_any_image_is_read(labels, message):
+    with pytest.raises(ValueError, match=message):
+        small_recipe("wavelet-pnn").fit(["absent.png"] * 2, labels)
+
+
+def test_a_dataset_in_place_of_images_gets_the_remedy(tmp_path):
+    write_eyes(tmp_path, 2)
+    with pytest.raises(TypeError, match=r"pass its \.paths"):
+        small_recipe("wavelet-pnn").fit(fastlbp.load_dataset(tmp_path))
+
+
+def test_a_reversed_image_in_a_pandas_column_is_named(tmp_path):
+    Image.fromarray(eye(0)[..., ::-1]).save(tmp_path / "blue.png")
+    with pytest.raises(ValueError, match=r"blue\.png: the colours"):
+        trained("hlbp-svm").predict(pd.Series([str(tmp_path / "blue.png")], [7]))
