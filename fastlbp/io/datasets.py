@@ -19,9 +19,9 @@ from fastlbp.io.label_columns import Columns, OtherTableError
 from fastlbp.io.label_names import fold_case, name_key
 from fastlbp.io.label_tables import (
     TABLE_SUFFIXES,
-    UNREAD_SUFFIXES,
     Entry,
     ResultTableError,
+    UnreadTableError,
     read_label_table,
 )
 
@@ -138,26 +138,23 @@ def _label_tables(
     if is_named and (is_image_name(source.name) or not source.is_file()):
         raise ValueError(f"{source} is neither a label table nor a folder")
     tables: dict[Path, list[Entry]] = {}
-    others, unread = [], []
+    others: list[str] = []
+    unread: list[str] = []
     for table in [source] if is_named else sorted(filter(_is_table, source.iterdir())):
-        if not is_named and table.suffix.lower() in UNREAD_SUFFIXES:
-            unread.append(table)
-            continue
         try:
             header, entries = read_label_table(table, columns, encoding, sheet)
         except ValueError as error:
-            if is_named or not isinstance(error, OtherTableError):
+            if is_named or not isinstance(error, OtherTableError | UnreadTableError):
                 raise ValueError(f"{table}: {error}") from None
             if not isinstance(error, ResultTableError):
-                others.append(f"{table}: {error}")
+                kind = unread if isinstance(error, UnreadTableError) else others
+                kind.append(f"{table}: {error}")
             continue
         if is_named or not _holds_predictions(header):
             tables[table] = entries
     if unread and not tables and columns.group is not False:
-        raise ValueError(
-            f"{unread[0]} may hold labels and patients: save it as .xlsx or as CSV, or to read "
-            "the class folders without it, pass group=False (--no-groups)"
-        )
+        advice = "To read the class folders without it, pass group=False (--no-groups)"
+        raise ValueError(f"{unread[0]}. {advice}")
     for reason in () if tables else others:
         warnings.warn(f"passing over {reason}", stacklevel=3)
     return tables

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastlbp.io.csv_text import unescape_text
+from fastlbp.io.folders import is_image_name
 from fastlbp.io.label_columns import (
     Columns,
     OtherTableError,
@@ -23,9 +24,9 @@ from fastlbp.io.label_columns import (
 )
 from fastlbp.io.label_names import fold_case
 
-UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
+_UNREAD_SUFFIXES = (".xls", ".xlsb", ".ods", ".numbers")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES, *UNREAD_SUFFIXES)
+TABLE_SUFFIXES = (".csv", ".tsv", *_WORKBOOK_SUFFIXES, *_UNREAD_SUFFIXES)
 MAX_TABLE_BYTES = 2**29
 MAX_TITLE_ROWS = 50
 
@@ -41,6 +42,10 @@ class Entry(NamedTuple):
     group: str | None
 
 
+class UnreadTableError(ValueError):
+    """The file may hold labels and patients, in a format or under names that are unknown."""
+
+
 class ResultTableError(OtherTableError):
     """The file holds the features or the segments that a command wrote."""
 
@@ -53,8 +58,8 @@ def read_label_table(
         raise ResultTableError("it holds a command's results, and no column of labels")
     if table.stat().st_size > MAX_TABLE_BYTES:
         raise ValueError(f"a label table may have {MAX_TABLE_BYTES >> 20} MB at most")
-    if table.suffix.lower() in UNREAD_SUFFIXES:
-        raise ValueError("save the table as .xlsx or as CSV")
+    if table.suffix.lower() in _UNREAD_SUFFIXES:
+        raise UnreadTableError("save the table as .xlsx or as CSV")
     if table.suffix.lower() not in _WORKBOOK_SUFFIXES:
         return _entries(_dialects(table, encoding), columns, is_workbook=False)
     with _sheets(table, sheet) as sheets:
@@ -80,7 +85,7 @@ def _entries(
     """Read the dialect or sheet that has a header."""
     found: dict[str, tuple[list[str], dict[str, int]]] = {}
     nearest: tuple[int, int, list[str], dict[str, int]] = (0, 0, [], {})
-    broken = None
+    broken, names_images = None, False
     for name, rows in readings.items():
         try:
             for _, cells in itertools.islice(rows, MAX_TITLE_ROWS):
@@ -88,10 +93,19 @@ def _entries(
                 if "path" in places and "label" in places:
                     found[name] = cells, places
                     break
-                if (len(places), sum(map(bool, cells))) > nearest[:2]:
-                    nearest = len(places), sum(map(bool, cells)), cells, places
+                filled = sum(map(bool, cells))
+                if filled > 1 and any(map(is_image_name, cells)):
+                    names_images = True
+                elif (len(places), filled) > nearest[:2]:
+                    nearest = len(places), filled, cells, places
         except _BrokenRowError as error:  # The quotes may be right in another dialect.
             broken = broken or error
+    if not found and names_images and not (nearest[0] or broken):
+        above = f"its columns {listed(filter(None, nearest[2]))}" if nearest[1] > 1 else "no header"
+        raise UnreadTableError(
+            f"it lists images under {above}: head the columns 'image', 'label' and 'patient', or "
+            "name them with path=, label= and group= (--path-column and so on)"
+        )
     if not found:
         raise broken if broken and not nearest[0] else no_header(*nearest[2:], columns)
     if is_workbook and len(found) > 1:

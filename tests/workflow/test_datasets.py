@@ -8,6 +8,7 @@ import pytest
 from fastlbp import load_dataset
 from fastlbp.io import label_tables
 from fastlbp.io.csv_text import write_csv
+from fastlbp.io.datasets import refuse_replacing_labels
 
 FILES = ["normal/a.jpg", "normal/b c.PNG", "brvo/007.jpg", "brvo/é.jpg"]
 LABELS = ["normal", "normal", "brvo", "brvo"]
@@ -254,7 +255,7 @@ def test_patients_beat_a_column_of_study_arms(folder):
 @pytest.mark.parametrize("name", ["labels.xls", "labels.ods"])
 def test_a_spreadsheet_that_cannot_be_read_is_not_passed_over(folder, name):
     (folder / name).write_bytes(b"\xd0\xcf\x11\xe0")
-    with pytest.raises(ValueError, match=rf"{name} may hold labels and patients: save it as"):
+    with pytest.raises(ValueError, match=rf"{name}: save the table as .xlsx"):
         load_dataset(folder)
     assert len(load_dataset(folder, group=False)) == 4
     save_workbook(folder / "labels.xlsm", eyes=ROWS)
@@ -278,3 +279,14 @@ def test_training_and_validation_folders_are_no_classes(folder):
     (folder / "brvo").rename(folder / "val")
     with pytest.raises(ValueError, match="a split, not classes"):
         load_dataset(folder)
+
+
+@pytest.mark.parametrize(
+    ("header", "said"), [("图像,诊断,患者\n", "its columns '图像', '诊断'"), ("", "no header")]
+)
+def test_a_table_with_unknown_names_is_neither_passed_over_nor_replaced(folder, header, said):
+    (folder / "labels.csv").write_text(CLEAN.replace("path,label,patient\n", header), "utf-8")
+    with pytest.raises(ValueError, match=f"labels.csv: it lists images under {said}"):
+        load_dataset(folder)
+    with pytest.raises(ValueError, match="would overwrite a dataset's labels"):
+        refuse_replacing_labels(folder / "labels.csv")
