@@ -1,6 +1,9 @@
 """Turns the table of comparisons into benchmarks, and their timings into a table of ratios."""
 
 import os
+import statistics
+import time
+import timeit
 
 import benchmarks.blas  # noqa: F401
 
@@ -41,7 +44,17 @@ def contest(comparison, request):
     with threadpoolctl.threadpool_limits(threads):
         contest = comparison.prepare()
         contest.check(contest.ours(), contest.theirs())
+        if "OpenCV" in comparison.peer:  # Its threads slow some of its calls down.
+            cv2.setNumThreads(min({1, threads}, key=lambda n: _opencv_seconds(contest.theirs, n)))
         yield contest
+
+
+def _opencv_seconds(call, threads):
+    cv2.setNumThreads(threads)
+    times, end = [], time.perf_counter() + 0.05
+    while len(times) < 2 or time.perf_counter() < end:
+        times.append(timeit.timeit(call, number=1))
+    return statistics.median_low(times)
 
 
 @pytest.fixture(autouse=True)
