@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from fastlbp._kernels.circle import GAIN, excess, gauged, is_moderate, lifted, new_gauge
-from fastlbp._kernels.strips import copy_run, fill_row, prefetch
+from fastlbp._kernels.prefetch import prefetch_items
+from fastlbp._kernels.strips import copy_run, fill_row
 from fastlbp._kernels.unroll import named, registers, unrolled
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import Compiled, inline, kernel
@@ -87,7 +88,7 @@ def hop_kernel(name: str, taps: Array, corners: Array, weights: Array) -> Compil
                     continue
                 ahead = (first + row + 2) * gray.shape[1] + left
                 for i in range(0, across, 16):
-                    prefetch(gray, ahead + i, 16)
+                    prefetch_items(gray, ahead + i, 16)
                     steps = registers(n_taps, splat(np.float32(0), 16))
                     unrolled(_hop, n_taps, steps, (ring, row - reach, last, 16 + i, taps))
                     ones = splat(np.uint32(255), 16)

@@ -14,16 +14,8 @@ from typing import Any
 import numpy as np
 
 from fastlbp._kernels.long_rows import are_long, long_distance_rows
-from fastlbp._kernels.tiles import (
-    TILE_BYTES,
-    address_of,
-    filled,
-    prefetch,
-    tile_lanes,
-    tile_row,
-    turn,
-    turn_picked,
-)
+from fastlbp._kernels.prefetch import address_of, prefetch
+from fastlbp._kernels.tiles import TILE_BYTES, filled, tile_lanes, tile_row, turn, turn_picked
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
 from fastlbp._runtime.simd import (

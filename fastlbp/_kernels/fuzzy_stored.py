@@ -7,16 +7,8 @@ import numpy as np
 from fastlbp._kernels.distances import Centers, distance_rows, fill_tile
 from fastlbp._kernels.fuzzy import share_of
 from fastlbp._kernels.powers import power
-from fastlbp._kernels.tiles import (
-    TILE_BYTES,
-    add_tile,
-    address_of,
-    filled,
-    prefetch,
-    tile_lanes,
-    tile_row,
-    tile_weights,
-)
+from fastlbp._kernels.prefetch import address_of, prefetch
+from fastlbp._kernels.tiles import TILE_BYTES, add_tile, filled, tile_lanes, tile_row, tile_weights
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import load, maximum, minimum, multiply_add, store, total

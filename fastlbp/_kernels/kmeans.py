@@ -25,14 +25,8 @@ from fastlbp._kernels.distances import (
 )
 from fastlbp._kernels.long_rows import are_long, long_distance_rows
 from fastlbp._kernels.means import SUM_LANES
-from fastlbp._kernels.tiles import (
-    filled,
-    prefetch_picked,
-    tile_lanes,
-    tile_row,
-    tile_weights,
-    turn_back,
-)
+from fastlbp._kernels.prefetch import prefetch_picked
+from fastlbp._kernels.tiles import filled, tile_lanes, tile_row, tile_weights, turn_back
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (

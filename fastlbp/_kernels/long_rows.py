@@ -7,13 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.tiles import (
-    REGISTER_BYTES,
-    address_of,
-    prefetch,
-    register_lanes,
-    tile_lanes,
-)
+from fastlbp._kernels.prefetch import address_of, prefetch
+from fastlbp._kernels.tiles import REGISTER_BYTES, register_lanes, tile_lanes
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
 from fastlbp._runtime.simd import iota, load, multiply_add, splat, total, where

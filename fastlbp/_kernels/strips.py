@@ -4,15 +4,9 @@ A coder runs along a strip as if it were one long row, so narrow images leave no
 codes that wrap around a row's end are dropped on the way out.
 """
 
-from typing import Any
-
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
-from fastlbp._runtime.simd import call_llvm, convert, load, primitive, splat, store
+from fastlbp._runtime.simd import convert, load, splat, store
 
 VALID, REFLECT, EDGE, CONSTANT = range(4)
 
@@ -75,18 +69,3 @@ def drain_strip(
     """Copy the first ``cols`` codes of each row into ``out``, whose rows are ``width`` long."""
     for row in range(rows):
         copy_run(codes, start + row * pitch, out, at + row * width, cols)
-
-
-@primitive
-def prefetch(_: Any, array: Any, at: Any, n: Any) -> Any:
-    """Start fetching ``n`` items, a constant. They need not lie inside the array."""
-
-    def emit(context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        data = context.make_array(array)(context, builder, values[0]).data
-        hints = [ir.IntType(32)(each) for each in (0, 2, 1)]  # read, into the second cache, data
-        for item in range(0, n.literal_value, 512 // array.dtype.bitwidth):
-            pointer = builder.gep(data, [builder.add(values[1], values[1].type(item))])
-            pointer = builder.bitcast(pointer, cgutils.voidptr_t)
-            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, *hints)
-
-    return types.none(array, types.intp, n), emit

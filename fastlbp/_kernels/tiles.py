@@ -31,7 +31,6 @@ REGISTER_BYTES = 64 if cpu_has("avx512f") else 32 if cpu_has("avx") else 16
 # Six centres' sums for a whole tile fill three quarters of the CPU's vector registers.
 TILE_BYTES = 256 if REGISTER_BYTES == 64 else 64
 SPARE_ROWS = 16
-LINE = 64
 
 
 def _lane_count(size: int) -> Any:
@@ -45,34 +44,6 @@ def _lane_count(size: int) -> Any:
 
 tile_lanes = _lane_count(TILE_BYTES)
 register_lanes = _lane_count(REGISTER_BYTES)
-
-
-@primitive
-def prefetch(_: Any, address: Any, size: Any) -> Any:
-    """Ask memory for a constant number of bytes. Any address is harmless."""
-
-    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> None:
-        to_read_into_l2 = [ir.IntType(32)(flag) for flag in (0, 2, 1)]
-        start = builder.inttoptr(values[0], ir.IntType(8).as_pointer())
-        for offset in range(0, size.literal_value, LINE):
-            line = builder.gep(start, [values[0].type(offset)])
-            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, *to_read_into_l2)
-
-    return types.none(types.intp, size), emit
-
-
-@inline
-def address_of(samples: Array, index: int) -> Any:
-    return np.intp(samples.ctypes.data) + index * samples.strides[0]
-
-
-@inline
-def prefetch_picked(samples: Array, picks: Array) -> None:
-    """Ask memory for the listed samples."""
-    for i in range(picks.size):
-        start = address_of(samples, picks[i])
-        for line in range(start & -LINE, start + samples.strides[0], LINE):
-            prefetch(line, LINE)
 
 
 @primitive
