@@ -43,3 +43,14 @@ def test_is_within_a_shade_of_opencv():
 def test_a_gray_pixel_keeps_its_value(dtype):
     shades = np.arange(np.iinfo(dtype).max + 1, dtype=dtype)[None]
     np.testing.assert_array_equal(fastlbp.to_gray(np.dstack([shades] * 3)), shades)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.uint32, np.int64])
+def test_every_integer_dtype_rounds_and_is_kept(dtype):
+    limits = np.iinfo(dtype)
+    bounds = max(limits.min, -(2**37)), min(limits.max, 2**37)
+    image = np.random.default_rng(0).integers(*bounds, (40, 50, 3), dtype)
+    expected = (image.astype(object) @ (9796, 19236, 3736) + 16384) // 32768
+    np.testing.assert_array_equal(fastlbp.to_gray(image), expected.astype(dtype), strict=True)
+    small = noise((40, 50, 3)) // 2
+    np.testing.assert_array_equal(fastlbp.hlbp(small.astype(dtype)), fastlbp.hlbp(small))

@@ -1,5 +1,6 @@
 """Working memory for kernels that stays with its thread, warm and free of page faults."""
 
+import math
 import threading
 from typing import Any
 
@@ -33,3 +34,9 @@ def scratch(name: str, size: int, dtype: Any) -> Array:
         if nbytes <= _LARGEST_KEPT:
             _kept.arrays[name, dtype] = array
     return array
+
+
+def shaped_scratch(name: str, shape: tuple[int, ...], dtype: Any) -> Array:
+    """Return this thread's ``scratch`` in an exact shape."""
+    size = math.prod(shape)
+    return scratch(name, size, dtype)[:size].reshape(shape)

@@ -16,12 +16,12 @@ from fastlbp._kernels.pixels import MOST_CENTERS, MOST_FEATURES, PIXEL_ROWS, pix
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_each
+from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.clustering.samples import (
     for_kernels,
     over_pieces,
     piece_size,
     require_finite,
-    shaped_scratch,
     tile_space,
     whole_tiles,
 )

@@ -12,7 +12,7 @@ from fastlbp._kernels.tiles import SPARE_ROWS, TILE_BYTES
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_ranges
-from fastlbp._runtime.scratch import scratch
+from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp._runtime.simd import cpu_has
 
 MAX_CLUSTERS = 2**18
@@ -118,11 +118,6 @@ def lanes(samples: Array) -> int:
 def whole_tiles(samples: Array) -> int:
     """Return the number of samples, rounded up to whole tiles."""
     return len(samples) + -len(samples) % lanes(samples)
-
-
-def shaped_scratch(name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    size = math.prod(shape)
-    return scratch(name, size, dtype)[:size].reshape(shape)
 
 
 def tile_space(samples: Array, rows: int = BLOCK) -> tuple[Array, Array]:

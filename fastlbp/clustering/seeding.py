@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastlbp._kernels.seeding import draw_seeds, try_seeds
 from fastlbp._runtime.arrays import Array, read_only
+from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.clustering.samples import (
     as_samples,
     as_weights,
@@ -16,7 +17,6 @@ from fastlbp.clustering.samples import (
     lanes,
     over_pieces,
     require_finite,
-    shaped_scratch,
     tile_space,
     whole_tiles,
 )

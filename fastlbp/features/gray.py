@@ -8,6 +8,8 @@ from fastlbp._runtime.arrays import Array, native_dtype, plain, read_only
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp.features.inputs import ImageLike, as_image, require_finite
 
+_LARGEST_WEIGHED_EXACTLY = 2**37  # float64 then keeps the weights' 15 bits
+
 
 def to_gray(image: ImageLike) -> Array:
     """Convert to grey with MATLAB's ``rgb2gray`` weights: (9796 R + 19236 G + 3736 B) / 32768.
@@ -20,7 +22,7 @@ def to_gray(image: ImageLike) -> Array:
     Returns
     -------
     array of shape (H, W)
-        Integers round half up and keep their dtype.
+        Integers round half up and keep their dtype; booleans become uint8.
 
     Examples
     --------
@@ -40,7 +42,8 @@ def to_gray(image: ImageLike) -> Array:
     most = 200_000 if gray.dtype.kind == "f" else 4_000_000  # Floats are read again, for NaN.
     least = 500_000 // gray.itemsize
     run_ranges(convert, rows, balanced_step(rows, least // cols, most // cols))
-    return gray
+    is_converted = pixels.dtype.kind in "iu" and gray.dtype.kind == "f"
+    return gray.astype(pixels.dtype.newbyteorder("=")) if is_converted else gray
 
 
 def band_pixels(image: Array, mask: Array | None = None) -> int:
@@ -67,6 +70,8 @@ def gray_rows(
 
 
 def _weigh(rgb: Array, out: Array) -> Array:
+    if rgb.dtype.kind in "iu" and out.dtype.kind == "f":
+        return _weigh_other_integers(rgb, out)
     is_bgr = rgb.strides[2] < 0
     pixels = rgb[..., ::-1] if is_bgr else rgb
     rows, cols = out.shape
@@ -78,4 +83,12 @@ def _weigh(rgb: Array, out: Array) -> Array:
         span = (rows - 1) * pitch + (cols - 1) * bands + 3
         items = as_strided(pixels, (span,), (rgb.itemsize,), writeable=False)
         weigh_bands(items, pitch, bands, is_bgr, out)
+    return read_only(out)
+
+
+def _weigh_other_integers(rgb: Array, out: Array) -> Array:
+    """Round as for uint8, so that the same values give the same features in any integer dtype."""
+    if rgb.itemsize == 8 and max(-int(rgb.min()), int(rgb.max())) > _LARGEST_WEIGHED_EXACTLY:
+        raise ValueError(f"these {rgb.dtype} colours are too large to weigh exactly: convert them")
+    np.floor(_weigh(rgb.astype(np.float64), np.empty(out.shape)) + 0.5, out=out)
     return read_only(out)

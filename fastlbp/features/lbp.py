@@ -138,7 +138,10 @@ def _as_regions(source: ImageLike, image: Array) -> tuple[Array, int]:
     """Return a label image and its largest label."""
     regions = as_array(source)
     if regions.shape != image.shape[:2]:
-        raise ValueError(f"regions has shape {regions.shape}, but the image {image.shape[:2]}")
+        advice = ": for a palette image, pass np.array(PIL.Image.open(path))" * (regions.ndim == 3)
+        raise ValueError(
+            f"regions has shape {regions.shape}, but the image {image.shape[:2]}{advice}"
+        )
     if regions.dtype.kind not in "bui":
         raise TypeError(f"regions must hold whole numbers, not {regions.dtype}")
     if regions.dtype.kind == "i" and regions.min() < 0:

@@ -9,7 +9,7 @@ from fastlbp._kernels.circle import LANES, band_by_leaps, band_rescaled
 from fastlbp._kernels.circle_hops import PITCH, RING_ROWS, hop_kernel
 from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.jit import Compiled
-from fastlbp._runtime.scratch import scratch
+from fastlbp._runtime.scratch import scratch, shaped_scratch
 from fastlbp.features.inputs import require_finite
 
 _TILE_ROWS, _TILE_COLS = 32, 512
@@ -71,12 +71,6 @@ def _float_for(gray: Array) -> type:
 def _is_common(points: int, radius: float) -> bool:
     """Say whether taps are reached by hops. This is part of the arithmetic: it must not change."""
     return points <= 32 and 2 * radius in range(2, 9)
-
-
-def shaped_scratch(name: str, shape: tuple[int, ...], dtype: type) -> Array:
-    """Return this thread's ``scratch`` in an exact shape."""
-    size = math.prod(shape)
-    return scratch(name, size, dtype)[:size].reshape(shape)
 
 
 @functools.cache

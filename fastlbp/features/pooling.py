@@ -11,7 +11,7 @@ from fastlbp.features.gray import band_pixels, gray_rows
 from fastlbp.features.inputs import ImageLike, as_image
 
 _TILE_BYTES = 300_000
-_LEAST_BYTES_A_THREAD = 500_000
+_LEAST_BYTES_A_THREAD = 4_400_000  # over all passes
 
 
 def max_pool(image: ImageLike, size: int) -> Array:
@@ -48,7 +48,8 @@ def max_pool(image: ImageLike, size: int) -> Array:
         band = gray_rows(pixels, start, stop + halo).ravel()
         max_pool_rows(band, cols, size, tile, pitch, tile_rows, out[start:stop].ravel())
 
-    least = max(_LEAST_BYTES_A_THREAD // row_bytes, size)
+    passes = max(halo.bit_length(), 2) + (pixels.ndim == 3) * 4
+    least = max(_LEAST_BYTES_A_THREAD // (passes * row_bytes), size)
     run_ranges(
         pool_band, rows, balanced_step(rows, least, max(band_pixels(pixels) // cols, 2 * size))
     )
