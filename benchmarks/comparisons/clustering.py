@@ -298,7 +298,7 @@ COMPARISONS = [
     _fuzzy_row("drop-in", 2, 4, _PIXELS[1], target=30, quick=True),
     *(_row("PNN", _pnn, "NumPy", 5000, _blobs(5000, 30, bits), quick=True) for bits in (32, 64)),
     _bag_row("lbp", 200),
-    _bag_row("hog", 40),
+    _bag_row("hog", 200),
     *_grid(
         "k-means fit",
         _fit,

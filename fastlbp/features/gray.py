@@ -8,6 +8,7 @@ from fastlbp._runtime.arrays import Array, native_dtype, plain, read_only
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp.features.inputs import ImageLike, as_image, require_finite
 
+_LEAST_BYTES_A_THREAD = 700_000
 _LARGEST_WEIGHED_EXACTLY = 2**37  # float64 then keeps the weights' 15 bits
 
 
@@ -39,9 +40,8 @@ def to_gray(image: ImageLike) -> Array:
         else:
             require_finite(_weigh(pixels[start:stop], gray[start:stop]))
 
-    most = 200_000 if gray.dtype.kind == "f" else 4_000_000  # Floats are read again, for NaN.
-    least = 500_000 // gray.itemsize
-    run_ranges(convert, rows, balanced_step(rows, least // cols, most // cols))
+    least = _LEAST_BYTES_A_THREAD // gray.itemsize
+    run_ranges(convert, rows, balanced_step(rows, least // cols, 4_000_000 // cols))
     is_converted = pixels.dtype.kind in "iu" and gray.dtype.kind == "f"
     return gray.astype(pixels.dtype.newbyteorder("=")) if is_converted else gray
 
