@@ -16,6 +16,7 @@ from numba import types
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd import (
+    REGISTER_BYTES,
     bitmask,
     convert,
     iota,
@@ -24,6 +25,7 @@ from fastlbp._runtime.simd import (
     multiply_add,
     popcount,
     primitive,
+    register_lanes,
     shuffler,
     splat,
     total,
@@ -34,6 +36,8 @@ from fastlbp._runtime.vector import Vector
 _FLOATS, _BYTES = 16, 64
 # 16-bit lanes hold the sum of 256 bytes.
 _RUN = 256
+# The 18 running sums of integers need AVX-512's 32 registers; other CPUs take six at a time.
+_ALL_SUMS_FIT = REGISTER_BYTES == 64
 
 _first_third = shuffler(lambda lanes: [i // 3 for i in range(lanes)])
 _second_third = shuffler(lambda lanes: [i // 3 for i in range(lanes, 2 * lanes)])
@@ -167,7 +171,7 @@ def _paired(_: Any, vector: Any) -> Any:
 
 @inline
 def _half_bits(pairs: Any) -> int:
-    return 4 * _BYTES // lanes_of(pairs)
+    return 4 * REGISTER_BYTES // lanes_of(pairs)
 
 
 @inline
@@ -179,7 +183,7 @@ def _add_pairs(sums: Any, pairs: Any) -> Any:
 @inline
 def _add_integers(sums: Any, values: Array, i: int, flags: Any) -> Any:
     """Pixels are never widened: two share a lane, and two of their squares one twice as wide."""
-    pairs = _paired(where(flags != 0, load(values, i), 0))
+    pairs = _paired(where(flags != 0, load(values, i, lanes_of(flags)), 0))
     even, odd = pairs & (1 << _half_bits(pairs)) - 1, pairs >> _half_bits(pairs)
     return (
         _add_pairs(sums[0], pairs),
@@ -199,10 +203,11 @@ def _add_halves(a: Any, b: Any, c: Any, stride: int, first: int, wide: Any, out:
 
 @kernel
 def integer_moments(pixels: Array, inside: Array | None, bands: int, out: Array) -> int:
-    size, lanes, count = pixels.size // len(out), lanes_of(pixels), 0
+    size, lanes, count = pixels.size // len(out), register_lanes(pixels), 0
     first = _first_inside(inside, size // bands) * bands
     stop = size - (size - first) % (3 * lanes)
-    narrow = _paired(splat(pixels.dtype.type(0)))
+    zero = splat(pixels.dtype.type(0), register_lanes(pixels))
+    narrow = _paired(zero)
     wide = _paired(narrow)
     for n in range(len(out) if first < size else 0):
         values, row = pixels[n * size : (n + 1) * size], out[n]
@@ -210,12 +215,19 @@ def integer_moments(pixels: Array, inside: Array | None, bands: int, out: Array)
         exact[:] = 0
         for run in range(first, stop, _RUN * 3 * lanes):
             a = b = c = (narrow, narrow), (wide, wide), (wide, wide)
-            for i in range(run, min(run + _RUN * 3 * lanes, stop), 3 * lanes):
-                flags = _flags(inside, i, bands, values)
+            end = min(run + _RUN * 3 * lanes, stop)
+            for i in range(run, end, 3 * lanes):
+                flags = _flags(inside, i, bands, zero)
                 a = _add_integers(a, values, i, flags[0])
-                b = _add_integers(b, values, i + lanes, flags[1])
-                c = _add_integers(c, values, i + 2 * lanes, flags[2])
                 counted += flags[3]
+                if _ALL_SUMS_FIT:
+                    b = _add_integers(b, values, i + lanes, flags[1])
+                    c = _add_integers(c, values, i + 2 * lanes, flags[2])
+            if not _ALL_SUMS_FIT:
+                for i in range(run, end, 3 * lanes):
+                    b = _add_integers(b, values, i + lanes, _flags(inside, i, bands, zero)[1])
+                for i in range(run, end, 3 * lanes):
+                    c = _add_integers(c, values, i + 2 * lanes, _flags(inside, i, bands, zero)[2])
             _add_halves(a[0], b[0], c[0], 2, 0, wide, exact)
             _add_halves(a[1], b[1], c[1], 4, 0, wide, exact[3:])
             _add_halves(a[2], b[2], c[2], 4, 1, wide, exact[3:])

@@ -51,6 +51,8 @@ def _append_by_instruction(source: Array, first: int, chosen: Any, out: Array, n
 @inline
 def _append_by_table(source: Array, first: int, chosen: Any, out: Array, n: int) -> int:
     bits = bitmask(chosen)
+    if not bits:
+        return n
     for eight in range(0, LANES, 8):
         byte = bits >> np.uint64(eight) & np.uint64(255)
         order = load(_ORDERS, (byte + np.uint64(eight % 16 * 32)) * np.uint64(8), 16)

@@ -8,10 +8,19 @@ from typing import Any
 import numpy as np
 
 from fastlbp._kernels.prefetch import address_of, prefetch
-from fastlbp._kernels.tiles import REGISTER_BYTES, register_lanes, tile_lanes
+from fastlbp._kernels.tiles import tile_lanes
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
-from fastlbp._runtime.simd import iota, load, multiply_add, splat, total, where
+from fastlbp._runtime.simd import (
+    REGISTER_BYTES,
+    iota,
+    load,
+    multiply_add,
+    register_lanes,
+    splat,
+    total,
+    where,
+)
 
 _MOST_CENTERS, _BYTES_A_CENTER = 10, 128
 _FOUR_REGISTERS = 4 * REGISTER_BYTES

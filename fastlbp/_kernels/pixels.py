@@ -14,7 +14,6 @@ from fastlbp._kernels.fuzzy import to_shares
 from fastlbp._kernels.tiles import (
     filled,
     fold,
-    register_lanes,
     tile_lanes,
     tile_row,
     tile_weights,
@@ -27,6 +26,7 @@ from fastlbp._runtime.simd import (
     convert,
     load,
     multiply_add,
+    register_lanes,
     splat,
     store,
     total,

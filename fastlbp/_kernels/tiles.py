@@ -14,12 +14,14 @@ from numba.core import cgutils
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
 from fastlbp._runtime.simd import (
+    REGISTER_BYTES,
     call_llvm,
-    cpu_has,
     iota,
+    lane_count,
     load,
     part,
     primitive,
+    register_lanes,
     splat,
     store,
     total,
@@ -27,23 +29,12 @@ from fastlbp._runtime.simd import (
 )
 from fastlbp._runtime.vector import lane_numbers
 
-REGISTER_BYTES = 64 if cpu_has("avx512f") else 32 if cpu_has("avx") else 16
 # Six centres' sums for a whole tile fill three quarters of the CPU's vector registers.
 TILE_BYTES = 256 if REGISTER_BYTES == 64 else 64
 SPARE_ROWS = 16
 
 
-def _lane_count(size: int) -> Any:
-    def count(_: Any, array: Any) -> Any:
-        lanes = size * 8 // array.dtype.bitwidth
-        result = types.IntegerLiteral(lanes)
-        return result(array), lambda context, *_: context.get_constant(types.intp, lanes)
-
-    return primitive(count)
-
-
-tile_lanes = _lane_count(TILE_BYTES)
-register_lanes = _lane_count(REGISTER_BYTES)
+tile_lanes = lane_count(TILE_BYTES)
 
 
 @primitive
@@ -95,7 +86,7 @@ def _turn_square(
 
 
 _two_registers, _three_registers, _four_registers = (
-    _lane_count(n * REGISTER_BYTES) for n in (2, 3, 4)
+    lane_count(n * REGISTER_BYTES) for n in (2, 3, 4)
 )
 
 

@@ -41,6 +41,9 @@ def cpu_has(feature: str) -> bool:
     return f"+{feature}" in features.split(",")
 
 
+REGISTER_BYTES = 64 if cpu_has("avx512f") else 32 if cpu_has("avx") else 16
+
+
 def call_llvm(builder: Any, name: str, result: Any, *values: Any) -> Any:
     """Emit a call to an LLVM intrinsic; ``{}`` in its name stands for the first operand's type."""
     first = values[0].type
@@ -87,6 +90,20 @@ def lanes_of(_: Any, source: Any) -> Any:
     assert vector
     result = types.IntegerLiteral(vector.lanes)
     return result(source), lambda context, *_: context.get_constant(types.intp, vector.lanes)
+
+
+def lane_count(size: int) -> Any:
+    """Make an operation that counts an array's items in ``size`` bytes, as a constant."""
+
+    def count(_: Any, array: Any) -> Any:
+        lanes = size * 8 // array.dtype.bitwidth
+        result = types.IntegerLiteral(lanes)
+        return result(array), lambda context, *_: context.get_constant(types.intp, lanes)
+
+    return primitive(count)
+
+
+register_lanes = lane_count(REGISTER_BYTES)
 
 
 @primitive
