@@ -26,3 +26,13 @@ def test_agrees_with_scipy_across_tiles_and_bands(size, threads):
     pooled = fastlbp.max_pool(image, size)
     centred = scipy.ndimage.maximum_filter(image, size)[size // 2 :, size // 2 :]
     np.testing.assert_array_equal(pooled, centred[: 1101 - size, : 1031 - size])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+@pytest.mark.parametrize("shape", [(27, 128), (28, 197)])
+def test_every_small_size_on_long_rows(shape, dtype):
+    image = noise(shape, dtype)
+    for size in range(1, 28):
+        np.testing.assert_array_equal(
+            fastlbp.max_pool(image, size), reference.max_pool(image, size)
+        )

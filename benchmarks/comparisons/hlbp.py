@@ -67,7 +67,7 @@ def _rows():
         peer, quick = "SciPy + scikit-image", size != "4288x2848"
         yield row("hlbp", label, _against_skimage, size, peer=peer, target=400, quick=quick)
         yield row("hlbp, masked", label, _masked, size)
-        for side in 2, 3, 4, 5, 8, 16, 31:
+        for side in 2, 3, 4, 5, 7, 9, 16, 31:
             target, quick = 1.5 if size == "512x512" and side > 4 else 2, side in (4, 31)
             operation = f"max_pool {side}"
             yield row(operation, label, _pooling, size, "uint8", side, target=target, quick=quick)

@@ -1,6 +1,6 @@
 """Stride-1 max-pooling.
 
-On long rows the first pass pools up to 4 x 4: down by loading rows, across by sliding registers.
+On long rows the first pass pools up to 6 x 6: down by loading rows, across by sliding registers.
 Each further pass joins four overlapping squares into one of up to twice the side, so the cost
 grows with the logarithm of the size. Those passes treat a tile as one flat run, in place: a shift
 by ``pitch`` goes down, a shift by 1 goes right, and the values that wrap around a row's end are
@@ -14,10 +14,13 @@ from fastlbp._runtime.jit import inline, kernel, stage
 from fastlbp._runtime.simd import copy_items, frozen, lanes_of, load, maximum, shuffler, store
 
 _LONG_ROW = 128
+_FIRST_PASS = 6
 
 _slide_one = shuffler(lambda lanes: range(1, lanes + 1))
 _slide_two = shuffler(lambda lanes: range(2, lanes + 2))
 _slide_three = shuffler(lambda lanes: range(3, lanes + 3))
+_slide_four = shuffler(lambda lanes: range(4, lanes + 4))
+_slide_five = shuffler(lambda lanes: range(5, lanes + 5))
 
 
 def tile_pitch(cols: int) -> int:
@@ -38,20 +41,28 @@ def _four_squares(source: Array, i: int, right: int, down: int) -> Any:
 
 @inline
 def _down_twice(source: Array, i: int, pitch: int, size: int) -> Any:
-    """Pool 3 or 4 rows downwards, from one row and from the next: they share all loads but two."""
-    shared = maximum(load(source, i + pitch), load(source, i + 2 * pitch))
+    """Pool 2 to 6 rows downwards, from one row and from the next: they share all loads but two."""
+    shared = maximum(load(source, i + pitch), load(source, i + min(2, size - 1) * pitch))
     shared = maximum(shared, load(source, i + (size - 1) * pitch))
+    if size > 4:
+        shared = maximum(shared, maximum(load(source, i + 3 * pitch), load(source, i + 4 * pitch)))
     return maximum(shared, load(source, i)), maximum(shared, load(source, i + size * pitch))
 
 
 @inline
 def _across(current: Any, following: Any, size: int) -> Any:
-    best = maximum(current, maximum(_slide_one(current, following), _slide_two(current, following)))
-    return maximum(best, _slide_three(current, following)) if size == 4 else best
+    best = maximum(current, _slide_one(current, following))
+    if size > 2:
+        best = maximum(best, _slide_two(current, following))
+    if size > 3:
+        best = maximum(best, _slide_three(current, following))
+    if size > 4:
+        best = maximum(best, _slide_four(current, following))
+    return maximum(best, _slide_five(current, following)) if size > 5 else best
 
 
 @stage
-def _pool_three_or_four(
+def _first_pass(
     source: Array, first: int, source_pitch: int, size: int,
     out: Array, at: int, pitch: int, rows: int, cols: int,
 ) -> None:  # fmt: skip
@@ -76,12 +87,14 @@ def pool_into_tile(
     size: int, tile: Array, pitch: int,
 ) -> None:  # fmt: skip
     """Fill a tile with the maxima of ``rows`` x ``cols`` source pixels. It may be the source."""
-    side = min(size, 4) if size > 2 and pitch >= _LONG_ROW else 1
+    side = size if pitch >= _LONG_ROW else 1
+    while side > _FIRST_PASS:
+        side = (side + 1) // 2
     # Reading past the source's last row is not safe, so the last rows are pooled from a copy.
     direct = (rows - side) // 2 * 2 if side > 1 else 0
     whole = -(-(cols - side + 1) // lanes_of(tile)) * lanes_of(tile)
     if direct:
-        _pool_three_or_four(source, first, source_pitch, side, tile, 0, pitch, direct, whole)
+        _first_pass(source, first, source_pitch, side, tile, 0, pitch, direct, whole)
     if pitch == source_pitch:
         n = (rows - direct - 1) * pitch + cols
         copy_items(source, first + direct * pitch, tile, direct * pitch, n)
@@ -90,7 +103,7 @@ def pool_into_tile(
             copy_items(source, first + row * source_pitch, tile, row * pitch, cols)
     if side > 1:
         at = direct * pitch
-        _pool_three_or_four(frozen(tile), at, pitch, side, tile, at, pitch, 2, whole)
+        _first_pass(frozen(tile), at, pitch, side, tile, at, pitch, 2, whole)
     while side < size:
         shift = min(side, size - side)
         side += shift
@@ -118,13 +131,10 @@ def max_pool_rows(
     out_rows, out_cols = pixels.size // cols - size + 1, cols - size + 1
     fills_a_vector = out_cols >= lanes_of(out)
     done = 0
-    if fills_a_vector and size <= 2:
-        done = out_rows
-        _double_into(pixels, cols, size - 1, out, 0, done, out_cols)
-    elif fills_a_vector and size <= 4:
+    if fills_a_vector and 1 < size <= _FIRST_PASS:
         done = (out_rows - 1) // 2 * 2
-        _pool_three_or_four(pixels, 0, cols, size, out, 0, out_cols, done, out_cols)
-    side = max((size + 1) // 2, min(size, 4)) if fills_a_vector else size
+        _first_pass(pixels, 0, cols, size, out, 0, out_cols, done, out_cols)
+    side = (size + 1) // 2 if fills_a_vector and size > _FIRST_PASS else size
     for top in range(done, out_rows, tile_rows):
         rows = min(tile_rows, out_rows - top)
         pool_into_tile(pixels, top * cols, cols, rows + size - 1, cols, side, tile, pitch)
