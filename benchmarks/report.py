@@ -54,7 +54,7 @@ def figure(value):
 
 
 def table(rows, extra_title, extra):
-    titles = "operation", "through", "input", "peer", "1 core", "all cores", "peer", "ratio"
+    titles = "operation", "through", "input", "peer", "1 core", "all cores", "theirs", "ratio"
     lines = [(*titles, *extra_title), ["---"] * 4 + ["--:"] * (4 + len(extra_title))]
     for names, row in rows.items():
         times = (figure(row[side] * 1e3) for side in ("one core", "ours", "theirs"))
