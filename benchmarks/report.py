@@ -27,7 +27,9 @@ BARS = {
     "HOG drop-in": "hog | drop-in | 1411x1411 uint8 | scikit-image",
     "wavelet energies": "wavelet_energies | function | 1411x1411 uint8 | PyWavelets",
     "max-pooling": "max_pool 4 | function | 1411x1411 uint8 | OpenCV",
-    "k-means, LBP cells": "k-means fit | estimator | 200000x59 float32 LBP cells, k=128 | faiss",
+    "k-means, LBP cells": (
+        "k-means fit | estimator | 200000x59 float32 LBP cells, k=128 | scikit-learn Lloyd"
+    ),
     "k-means, RGB": "k-means fit | estimator | 500000x3 float32 pixels, k=4 | scikit-learn Lloyd",
     "fuzzy c-means": "fuzzy c-means m=2 | estimator | 500000x3 float32 pixels, k=4 | scikit-fuzzy",
     "PNN": "PNN | estimator | 5000x30 float32 blobs, examples=5000 | NumPy",
