@@ -9,10 +9,10 @@ import numpy as np
 from fastlbp._kernels.compact import append_chosen
 from fastlbp._kernels.pooling import pool_into_tile
 from fastlbp._kernels.square import LANES, square_codes_at
-from fastlbp._kernels.tally import SINGLES, clear, fold, increment, tally_rows
+from fastlbp._kernels.tally import SINGLES, blank, clear, fold, increment, tally_rows
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.jit import kernel, stage
-from fastlbp._runtime.simd import bitmask, convert, frozen, iota, load, popcount, store, where
+from fastlbp._runtime.jit import inline, kernel, stage
+from fastlbp._runtime.simd import convert, frozen, load, store
 
 
 @stage
@@ -26,12 +26,15 @@ def _blot(codes: Array, outside: Array, pitch: int, rows: int, cols: int) -> int
     """Set the codes outside the mask to 255, which is not tallied, and return their number."""
     blotted = 0
     for row in range(rows):
-        for col in range(0, cols, LANES):
-            i = row * pitch + col
-            blot = (load(outside, i) != 0) & (iota(np.uint8, LANES) < min(cols - col, LANES))
-            store(codes, i, where(blot, 255, load(codes, i)))
-            blotted += popcount(bitmask(blot))
+        blotted += blank(codes, row * pitch, outside, row * pitch, cols, False)
     return blotted
+
+
+@inline
+def _write_shares(tables: Array, at: int, divisor: int, out: Array, image: int, level: int) -> None:
+    for code in range(0, 256, 8):
+        counts = convert(load(tables, at + code, 8), np.float64)
+        store(out, (image, level, code), counts / divisor)
 
 
 @kernel
@@ -82,9 +85,7 @@ def hlbp_counts(
         for level in range(levels):
             fold(tables, level * table_size, table_size, counted[level])
             divisor = counted[level] if normalize else 1
-            for code in range(0, 256, 8):
-                counts = convert(load(tables, level * table_size + code, 8), np.float64)
-                store(out, (image, level, code), counts / divisor)
+            _write_shares(tables, level * table_size, divisor, out, image, level)
 
 
 @kernel
@@ -117,6 +118,4 @@ def hlbp_patches(
                 increment(kept, n, tables, image * SINGLES, SINGLES)
                 tables[image * SINGLES + 255] = down * across - n
             for image in range(count):
-                for code in range(0, 256, 8):
-                    counts = convert(load(tables, image * SINGLES + code, 8), np.float64)
-                    store(out, (start + image, level, code), counts / (down * across))
+                _write_shares(tables, image * SINGLES, down * across, out, start + image, level)

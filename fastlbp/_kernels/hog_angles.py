@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fastlbp._kernels.hog_gradients import LANES, lowest_bit
+from fastlbp._kernels.hog_gradients import LANES
+from fastlbp._kernels.scalars import lowest_bit
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
 from fastlbp._runtime.simd import (

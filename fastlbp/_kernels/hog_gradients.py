@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastlbp._kernels.scalars import item, lowest_bit
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
 from fastlbp._runtime.simd import (
@@ -16,7 +17,6 @@ from fastlbp._runtime.simd import (
     maximum,
     minimum,
     part,
-    popcount,
     store,
     where,
 )
@@ -28,16 +28,6 @@ LARGEST_PIXEL = 1e15
 
 # Where the rows above, at and below a pixel start.
 Ring = tuple[int, int, int]
-
-
-@inline
-def lowest_bit(bits: Any) -> Any:
-    return popcount(~bits & (bits - np.uint64(1)))
-
-
-@inline
-def _item(pixels: Array, at: int) -> Any:
-    return lane(load(pixels, at, 1), 0)
 
 
 @inline
@@ -72,14 +62,14 @@ def load_row(pixels: Array, first: int, is_bgr: bool, planes: Array, at: int, pi
     else:
         for band in range(bands):
             for x in range(width):
-                value = _item(pixels, first + x * bands + band)
+                value = item(pixels, first + x * bands + band)
                 planes[start + band * step + x] = value
                 if not abs(value) <= LARGEST_PIXEL:
                     return True
     for band in range(bands):
         plane = start + band * step
-        planes[plane - 1] = _item(pixels, first + min(1, width - 1) * bands + band)
-        planes[plane + width] = _item(pixels, first + max(width - 2, 0) * bands + band)
+        planes[plane - 1] = item(pixels, first + min(1, width - 1) * bands + band)
+        planes[plane + width] = item(pixels, first + max(width - 2, 0) * bands + band)
     return bool(wild)
 
 

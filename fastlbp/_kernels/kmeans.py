@@ -26,6 +26,7 @@ from fastlbp._kernels.distances import (
 from fastlbp._kernels.long_rows import are_long, long_distance_rows
 from fastlbp._kernels.means import SUM_LANES
 from fastlbp._kernels.prefetch import prefetch_picked
+from fastlbp._kernels.scalars import lowest_bit
 from fastlbp._kernels.tiles import filled, tile_lanes, tile_row, tile_weights, turn_back
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
@@ -38,7 +39,6 @@ from fastlbp._runtime.simd import (
     lanes_of,
     load,
     minimum,
-    popcount,
     primitive,
     splat,
     sqrt,
@@ -88,10 +88,10 @@ def _move_changed(
     sums: Array,
 ) -> None:
     """Move each sample of a tile whose new ``label`` differs to the sum of its new cluster."""
-    changed, one = bitmask(label != load(labels, first, lanes_of(label))), np.uint64(1)
+    changed = bitmask(label != load(labels, first, lanes_of(label)))
     while changed:
-        rest = changed & changed - one
-        i, changed = first + popcount(changed - rest - one), rest
+        i = first + lowest_bit(changed)
+        changed &= changed - np.uint64(1)
         if i < stop:
             sample = order[i] if order.size else i
             weight = np.float64(weights[i] if weights.size else 1)

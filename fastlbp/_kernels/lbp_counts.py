@@ -8,15 +8,13 @@ columns past the end of ``across``.
 
 import numpy as np
 
-from fastlbp._kernels.tally import PAIRS, PAIRS_PAY_FROM, SINGLES, clear, fold, tally_rows
+from fastlbp._kernels.tally import PAIRS, PAIRS_PAY_FROM, SINGLES, blank, clear, fold, tally_rows
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
 from fastlbp._runtime.simd import (
-    bitmask,
     convert,
     iota,
     load,
-    popcount,
     store,
     total,
     where,
@@ -43,17 +41,6 @@ def _count_few(labels: Array, first: int, n: int, counts: Array, at: int, bins: 
             counts[at + label] += total(convert(even, np.uint16))
             if label + 1 < bins:
                 counts[at + label + 1] += total(convert(odd, np.uint16))
-
-
-@inline
-def _blank(labels: Array, first: int, keep: Array, start: int, n: int) -> int:
-    """Set labels that are not kept to 255, which is not tallied, and return their number."""
-    blanked = 0
-    for i in range(0, n, LANES):
-        blank = (load(keep, start + i) == 0) & (iota(np.uint8, LANES) < min(n - i, LANES))
-        store(labels, first + i, where(blank, 255, load(labels, first + i)))
-        blanked += popcount(bitmask(blank))
-    return blanked
 
 
 @inline
@@ -86,7 +73,8 @@ def count_rectangles(
                 rows, wide = 1, n
             if keep is not None:
                 for row in range(top, bottom):
-                    n -= _blank(labels, row * cols + left, keep, row * pitch + left, right - left)
+                    start = row * cols + left
+                    n -= blank(labels, start, keep, row * pitch + left, right - left, True)
             if rows == 1 and bin_of.size <= FEW_BINS:
                 _count_few(labels, first, wide, counts, at, bin_of.size)
             else:

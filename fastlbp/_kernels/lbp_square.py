@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from fastlbp._kernels.scalars import item
 from fastlbp._kernels.square import LANES, square_codes_at
 from fastlbp._kernels.strips import CONSTANT, VALID, drain_strip, fill_strip, mirrored
 from fastlbp._kernels.unroll import named
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import Compiled, inline, kernel
-from fastlbp._runtime.simd import convert, lane, load, store, where
+from fastlbp._runtime.simd import convert, load, store, where
 
 _SIDE_WEIGHT = round((2**0.5 - 1) * 2**16)  # beside the far corner's 1
 
@@ -55,16 +56,11 @@ def _rim_code(gray: Array, above: int, level: int, below: int, col: int, border:
     west, east = mirrored(col - 1, gray.shape[1], border), mirrored(col + 1, gray.shape[1], border)
     upper = level + east, above + east, above + col, above + west
     lower = level + west, below + west, below + col, below + east
-    centre, code = _pixel(gray, level + col), 0
+    centre, code = item(gray, level + col), 0
     for bit in range(4):
-        code |= (_pixel(gray, upper[bit]) >= centre) << bit
-        code |= (_pixel(gray, lower[bit]) >= centre) << bit + 4
+        code |= (item(gray, upper[bit]) >= centre) << bit
+        code |= (item(gray, lower[bit]) >= centre) << bit + 4
     return code
-
-
-@inline
-def _pixel(gray: Array, at: int) -> Any:
-    return lane(load(gray, at, 1), 0)
 
 
 def _band_kernel(shape: str) -> Compiled:

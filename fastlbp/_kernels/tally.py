@@ -10,7 +10,7 @@ import numpy as np
 from fastlbp._kernels.compact import LANES, append_chosen
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, stage
-from fastlbp._runtime.simd import iota, load, splat, store, total, where
+from fastlbp._runtime.simd import bitmask, iota, load, popcount, splat, store, total, where
 
 SINGLES, PAIRS = 256, 65_536  # the two sizes of a table
 PAIRS_PAY_FROM = 150_000  # codes; below that, clearing and folding the table cost more
@@ -21,6 +21,21 @@ KEPT_BYTES = 4096
 def clear(table: Array, at: int, size: int) -> None:
     for i in range(at, at + size, 16):
         store(table, i, splat(np.uint32(0)))
+
+
+@inline
+def blank(codes: Array, first: int, flags: Array, start: int, n: int, where_zero: bool) -> int:
+    """Set a run's codes to 255, which is not tallied, and return how many.
+
+    ``where_zero`` says whether those are the codes whose flags are zero, or the others.
+    """
+    blanked = 0
+    for i in range(0, n, LANES):
+        is_zero = load(flags, start + i) == 0
+        chosen = (is_zero if where_zero else ~is_zero) & (iota(np.uint8, LANES) < min(n - i, LANES))
+        store(codes, first + i, where(chosen, 255, load(codes, first + i)))
+        blanked += popcount(bitmask(chosen))
+    return blanked
 
 
 @stage

@@ -140,6 +140,11 @@ def run_ranges(task: Callable[[int, int], Result], total: int, step: int) -> lis
     return run_each(lambda start: task(start, min(start + step, total)), range(0, total, step))
 
 
+def even_step(total: int, most: int) -> int:
+    """Return the least step that covers ``total`` in as few pieces as ``most`` would."""
+    return -(-total // -(-total // most))
+
+
 def balanced_step(total: int, least: int, most: int) -> int:
     """Choose a step that gives each thread as many pieces, for work that any cut leaves exact.
 

@@ -60,7 +60,7 @@ def _columns(_shape: tuple[int, ...]) -> list[str]:
 
 def _batch(stack: Array) -> Array:
     first = as_image(stack[0])
-    if _pieces(first) > 1 or first.shape != stack.shape[1:]:
+    if _pieces(first) > 1:
         return np.array([color_moments(image) for image in stack])
 
     def describe(start: int, stop: int) -> Array:

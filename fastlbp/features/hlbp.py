@@ -7,7 +7,7 @@ from fastlbp._kernels.pooling import tile_items, tile_pitch
 from fastlbp._kernels.tally import KEPT_BYTES, PAIRS, PAIRS_PAY_FROM, SINGLES
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
-from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp._runtime.pool import balanced_step, even_step, run_ranges
 from fastlbp._runtime.scratch import scratch
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.gray import band_pixels, gray_rows
@@ -31,7 +31,7 @@ def _batch(stack: Array, *, pool: int, levels: int) -> Array:
     pool, levels, first = _checked(stack[0], pool, levels)
     count, height, width = stack.shape[:3]
     images_a_band = band_pixels(first) // (height * width)
-    if not images_a_band or first.shape != stack.shape[1:]:
+    if not images_a_band:
         return np.array([hlbp(image, pool=pool, levels=levels) for image in stack])
     out = np.empty((count, levels, 256))
 
@@ -124,7 +124,7 @@ def _count(
     """Lay out tiles and scratch space for images of ``height`` rows, stacked in ``gray``."""
     levels, width = out.shape[1], gray.shape[1]
     halo = levels * (pool + 1)
-    tile_cols = -(-width // -(-width // max(_TILE_COLS, halo)))
+    tile_cols = even_step(width, max(_TILE_COLS, halo))
     pitch = tile_pitch(min(tile_cols + halo, width))
     tile_rows = max(_TILE_BYTES // pitch, 2 * halo)
     size = tile_items(min(tile_rows + halo, height), pitch)

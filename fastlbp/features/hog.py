@@ -42,10 +42,8 @@ def _columns(
 
 
 def _batch(stack: Array, *, orientations: int, cell: int, block: int, norm: str) -> Array:
-    first, layout = _checked(stack[0], orientations, cell, block, norm)
+    _, layout = _checked(stack[0], orientations, cell, block, norm)
     bands = stack if stack.ndim == 4 else stack[..., None]
-    if first.shape[1:] != bands.shape[1:]:
-        bands = np.array([as_image(image) for image in stack])
     return describe(bands, layout, np.float32).reshape(len(stack), -1)
 
 

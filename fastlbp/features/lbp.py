@@ -201,7 +201,7 @@ def _batch(
 ) -> Array:
     patterns = _patterns(points, radius, mapping)
     shape = _checked_image(stack[0], patterns, normalize).shape
-    if shape != stack.shape[1:] or math.prod(shape[:2]) > _STACK_PIXELS:
+    if math.prod(shape[:2]) > _STACK_PIXELS:
         options = {"mapping": mapping, "cell": cell, "grid": grid, "normalize": normalize}
         each = (lbp_histogram(image, points=points, radius=radius, **options) for image in stack)
         return np.array([histogram.ravel() for histogram in each])

@@ -9,6 +9,7 @@ from fastlbp._kernels.circle import LANES, band_by_leaps, band_rescaled
 from fastlbp._kernels.circle_hops import PITCH, RING_ROWS, hop_kernel
 from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.jit import Compiled
+from fastlbp._runtime.pool import even_step
 from fastlbp._runtime.scratch import scratch, shaped_scratch
 from fastlbp.features.inputs import require_finite
 
@@ -57,11 +58,6 @@ class Circle:
         return bool(
             kernel(gray, *band, self.reach, *self.tables, tall, wide, strip, steps, codes, out)
         )
-
-
-def even_step(total: int, most: int) -> int:
-    """Return the least step that covers ``total`` in as few pieces as ``most`` would."""
-    return -(-total // -(-total // most))
 
 
 def _float_for(gray: Array) -> type:

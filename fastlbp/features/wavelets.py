@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlbp._kernels.wavelets import LANES, PAIRS, PLANES, wavelet_statistics
 from fastlbp._runtime.arrays import Array, plain
-from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp._runtime.pool import balanced_step, even_step, run_ranges
 from fastlbp._runtime.scratch import scratch
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.gray import gray_rows
@@ -76,9 +76,9 @@ def _geometry(height: int, width: int, longest: int) -> tuple[int, int, int, int
     """
     rows, cols = (height + longest - 1) // 2, (width + longest - 1) // 2
     reach = longest // 2 - 1
-    tile_rows = -(-rows // -(-rows // max(_TILE_ROWS, 2 * reach)))
-    tiles_across = -(-cols // (_TILE_COLS + reach // PAIRS * 4 * PAIRS - reach))
-    pitch = -(-(-(-cols // tiles_across) + reach) // PAIRS) * PAIRS
+    tile_rows = even_step(rows, max(_TILE_ROWS, 2 * reach))
+    tile_cols = even_step(cols, _TILE_COLS + reach // PAIRS * 4 * PAIRS - reach)
+    pitch = -(-(tile_cols + reach) // PAIRS) * PAIRS
     step = tile_rows * max(_PIECE_PIXELS // (2 * tile_rows * width), 1)
     plane = (tile_rows + reach + 1) * pitch + 2 * LANES
     return rows, step, tile_rows, pitch, plane
@@ -119,10 +119,10 @@ def _columns(_shape: tuple[int, ...], *, wavelets: Sequence[str]) -> list[str]:
 
 
 def _batch(stack: Array, *, wavelets: Sequence[str]) -> Array:
-    filters, first = _filters(_names(wavelets)), as_image(stack[0])
-    count, height, width = stack.shape[:3]
+    filters, count = _filters(_names(wavelets)), len(stack)
+    height, width = as_image(stack[0]).shape[:2]
     rows, step, *_ = _geometry(height, width, filters.wide_taps.shape[2])
-    if step < rows or first.shape != stack.shape[1:]:
+    if step < rows:
         return np.array([wavelet_energies(image, wavelets=wavelets) for image in stack])
 
     def describe(start: int, stop: int) -> Array:

@@ -10,9 +10,8 @@ import numpy as np
 from fastlbp._kernels.lbp_skimage import LANES, skimage_codes, skimage_variances
 from fastlbp._kernels.mappings import look_up
 from fastlbp._runtime.arrays import NATIVE_DTYPES, Array, plain
-from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp._runtime.pool import balanced_step, even_step, run_ranges
 from fastlbp._runtime.scratch import scratch, shaped_scratch
-from fastlbp.features.lbp_circles import even_step
 from fastlbp.features.lbp_mappings import Mapping, find_mapping, smallest_rotations
 from fastlbp.features.lbp_patterns import MAX_POINTS, MAX_RADIUS
 
