@@ -23,6 +23,7 @@ IMAGE_SUFFIXES = (
     *(".nrrd", ".nhdr", ".mha", ".mhd", ".mgz", ".mnc", ".mrc", ".dm3", ".dm4", ".fits", ".fit"),
     *(".e2e", ".fda", ".fds", ".pam", ".sgi", ".ras"),
 )
+MASK_ENDINGS = ("_mask", "_masks", "_cp_masks", "_label", "_labels", "_seg")
 # There may be one beside each image, and opening them all would slow the search.
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".xml", ".yaml", ".yml", ".md", ".html")
 _SYSTEM_NAMES = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "DICOMDIR")
@@ -76,6 +77,24 @@ def name_stem(path: PathLike) -> str:
     """
     name = os.path.basename(path)  # noqa: PTH119 (a Path would double the time of a search)
     return _SUFFIX.sub("", name) if is_image_name(name) else name
+
+
+def image_stems(mask: PathLike) -> list[str]:
+    """Return the stems of the images whose mask this may be, by one of ``MASK_ENDINGS``."""
+    stem = name_stem(mask)
+    return [stem[: -len(ending)] for ending in MASK_ENDINGS if stem.lower().endswith(ending)]
+
+
+def without_masks(paths: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Part files into images, and the masks beside them: ``x_mask.png`` beside ``x.jpg``."""
+    places = {path: (os.path.dirname(path), name_stem(path)) for path in paths}  # noqa: PTH120
+    taken = set(places.values())
+    images: list[str] = []
+    masks: list[str] = []
+    for path, (folder, _) in places.items():
+        is_mask = any((folder, stem) in taken for stem in image_stems(path))
+        (masks if is_mask else images).append(path)
+    return images, masks
 
 
 def _is_image_by_content(entry: os.DirEntry[str]) -> bool:
