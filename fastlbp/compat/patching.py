@@ -22,6 +22,7 @@ _DROP_INS = (
     ("skimage.feature", "skimage", "hog"),
     ("skimage.feature", "skimage", "graycomatrix"),
     ("skimage.feature", "skimage", "graycoprops"),
+    ("skimage.feature", "skimage", "multiscale_basic_features"),
     ("skimage.filters", "skimage", "gabor"),
     ("mahotas.features", "mahotas", "lbp"),
     ("mahotas.features", "mahotas", "haralick"),

@@ -2,6 +2,7 @@
 
 from . import clustering
 from .color import color_moments
+from .filter_maps import filter_maps
 from .gabor import gabor_energies
 from .gray import to_gray
 from .histogram_distances import histogram_distances
@@ -18,6 +19,7 @@ __all__ = [
     "clbp_histogram",
     "clustering",
     "color_moments",
+    "filter_maps",
     "gabor_energies",
     "glcm",
     "glcm_features",
