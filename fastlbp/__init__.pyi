@@ -1,4 +1,4 @@
-from . import compat, fundus, reference
+from . import compat, extending, fundus, reference
 from ._runtime.pool import get_num_threads, set_num_threads
 from .batch.extraction import extract
 from .clustering.histogram_distances import histogram_distances
@@ -15,6 +15,7 @@ from .estimators.transformers import (
     ColorMoments,
     GaborEnergies,
     GLCMFeatures,
+    IntensityStatistics,
     LBPHistogram,
     LPQHistogram,
     LTPHistogram,
@@ -23,10 +24,12 @@ from .estimators.transformers import (
     WaveletEnergies,
 )
 from .features.filters.gabor import gabor_energies
+from .features.filters.maps import filter_maps
 from .features.filters.wavelets import wavelet_energies
 from .features.hog.descriptor import hog
 from .features.image.color import color_moments
 from .features.image.gray import to_gray
+from .features.image.intensity import intensity_statistics
 from .features.image.pooling import max_pool
 from .features.lbp.clbp import clbp_histogram
 from .features.lbp.codes import lbp_codes
@@ -42,6 +45,7 @@ from .features.region_table import region_table
 from .io.folders import find_images
 from .io.images import read_image
 from .io.volumes import read_volume
+from .parts.measure import NothingToMeasure
 from .recipes.catalog import recipe
 from .workflow.calibration import calibrate
 from .workflow.evaluation import evaluate, validate
@@ -62,10 +66,12 @@ __all__ = [
     "FuzzyCMeans",
     "GLCMFeatures",
     "GaborEnergies",
+    "IntensityStatistics",
     "KMeans",
     "LBPHistogram",
     "LPQHistogram",
     "LTPHistogram",
+    "NothingToMeasure",
     "PNNClassifier",
     "RadiomicTextures",
     "TexturePyramid",
@@ -76,7 +82,9 @@ __all__ = [
     "compat",
     "evaluate",
     "explain",
+    "extending",
     "extract",
+    "filter_maps",
     "find_images",
     "fundus",
     "gabor_energies",
@@ -86,6 +94,7 @@ __all__ = [
     "histogram_distances",
     "hlbp",
     "hog",
+    "intensity_statistics",
     "lbp_codes",
     "lbp_histogram",
     "lbp_top",

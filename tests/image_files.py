@@ -10,6 +10,7 @@ from PIL import Image
 
 from fastlbp.features.descriptors import all_descriptors
 from fastlbp.io.csv_text import unescape_text
+from fastlbp.io.masks import open_labels, open_mask
 from tests.strategies import noise
 
 _OTHER_OPTIONS = {
@@ -57,3 +58,11 @@ def read_table(path):
     table = pq.ParquetFile(path).read()
     names, *values = table.columns
     return names.to_pylist(), table.column_names[1:], np.column_stack(values)
+
+
+def read_mask(source, volume=False):
+    return open_mask(source, 2 + volume).pixels
+
+
+def read_labels(source, volume=False):
+    return open_labels(source, 2 + volume).pixels

@@ -1,8 +1,9 @@
 """Checks of option values, with errors that name the option."""
 
+import difflib
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,3 +46,22 @@ def one_of(name: str, value: Choice, choices: Collection[Choice]) -> Choice:
         listed = ", ".join(repr(choice) for choice in choices)
         raise ValueError(f"{name} must be one of {listed}, not {value!r}")
     return value
+
+
+def chosen_names(option: str, given: Any, known: Sequence[str]) -> tuple[str, ...]:
+    """Check a name, or several different ones in order."""
+    names = (given,) if isinstance(given, str) else given
+    if not isinstance(names, Sequence | np.ndarray):
+        raise TypeError(f"{option} must be a sequence of names, not {given!r}")
+    names = tuple([str(one_of(option, name, known)) for name in names])
+    if not names or len(set(names)) < len(names):
+        raise ValueError(f"{option} must hold at least one name, and none twice, not {given!r}")
+    return names
+
+
+def unknown_option(owner: str, unknown: Iterable[str], known: Collection[str]) -> TypeError:
+    """Return the error for options that a function or class does not have."""
+    name = min(unknown)
+    nearest = difflib.get_close_matches(name, known, 1, 0.5)
+    hint = f"did you mean {nearest[0]!r}? It" if nearest else "it"
+    return TypeError(f"{owner} has no option {name!r}; {hint} has {', '.join(known) or 'none'}")

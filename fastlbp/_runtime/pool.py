@@ -128,6 +128,8 @@ def run_each(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Resu
 
     Waking a worker costs tens of microseconds: call small work directly.
     """
+    if type(items) is list and len(items) == 1:
+        return [task(items[0])]
     job = _Job(task, items)
     helpers = min(get_num_threads(), len(job.results)) - 1
     if helpers < 1:

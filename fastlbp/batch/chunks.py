@@ -17,7 +17,7 @@ import fastlbp
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import MAX_THREADS, get_num_threads, limit_threads, stream
 from fastlbp.batch.sources import Item
-from fastlbp.parts.inputs import is_path
+from fastlbp.io.sources import is_path
 
 # A task gives one outcome for each item.
 Task = Callable[[Iterable[Item]], list[Any]]
@@ -108,7 +108,7 @@ class _Chunks(Iterator[list[Item]]):
 
 def _bytes_in(value: Any) -> int:
     parts = value if isinstance(value, tuple) else (value,)
-    return sum([getattr(part, "nbytes", 0) for part in parts])
+    return sum([getattr(getattr(part, "pixels", part), "nbytes", 0) for part in parts])
 
 
 def _timed(task: Task, chunk: Iterable[Item]) -> _Done:

@@ -14,9 +14,10 @@ from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import limit_threads
 from fastlbp.batch.chunks import thread_count
 from fastlbp.batch.mapping import Failure, map_images, progress_bar, run_task
-from fastlbp.batch.rows import DescriptorRows, Layout, RowMaker, is_small, row_maker, stacked
-from fastlbp.batch.sources import as_batch, count_of, items_of
+from fastlbp.batch.rows import Layout, RowMaker, is_small, row_maker, stacked
+from fastlbp.batch.sources import count_of, items_of
 from fastlbp.features.lbp.hlbp import hlbp
+from fastlbp.parts.channels import Channel
 from fastlbp.parts.scene import Shape
 
 __all__ = ["Failure", "extract", "extract_with_shape", "map_images"]
@@ -30,7 +31,8 @@ def extract(
     descriptor: str | Callable[..., Any] = hlbp,
     *,
     masks: Any = None,
-    channel: int | str | None = None,
+    channel: Channel = None,
+    channel_axis: int | None = None,
     on_error: str = "raise",
     n_jobs: int | None = None,
     executor: Executor | None = None,
@@ -48,11 +50,13 @@ def extract(
         image, and is refused.
     descriptor : callable or str
         One of ours or its name, or any ``function(image, **options)`` that returns numbers.
-        It is called from several threads at once.
+        That is called on each part's crop, from several threads at once.
     masks : iterable of masks or None, or one mask for all images, optional
-        Each is an (H, W) array or a path, passed to the descriptor as ``mask=``.
-    channel : int or "each", optional
-        Describe one band, or join the features of all bands.
+        Each is an (H, W) array or a path, passed to the descriptor as a boolean ``mask=``.
+    channel : int, list of ints or "each", optional
+        Describe one band, or join the features of several.
+    channel_axis : int, optional
+        The axis of one image's bands, if the images do not name it.
     on_error : {"raise", "nan"}
         With "nan", an image that fails gets a row of NaN and a warning.
     n_jobs : int, optional
@@ -79,7 +83,7 @@ def extract(
     array([[0.5 ],
            [0.25]])
     """
-    maker = row_maker(descriptor, channel, options)
+    maker = row_maker(descriptor, channel, channel_axis, options)
     return extract_with_shape(maker, images, masks, on_error, n_jobs, executor, progress)[0]
 
 
@@ -98,20 +102,21 @@ def extract_with_shape(
     With ``fitted``, an image fails unless its columns are those of an image of that shape.
     """
     one_of("on_error", on_error, ("raise", "nan"))
-    batch = as_batch(images, has_bands=maker.channel is not None, volume=maker.is_volume)
-    if masks is not None and isinstance(maker, DescriptorRows) and not maker.declared.takes_parts:
-        raise TypeError(f"{maker.declared.name} takes no masks")
+    batch = maker.as_batch(images)
+    if masks is not None:
+        maker.selection.require_masks()
     layout = Layout(maker, fitted)
     if maker.takes_stacks and masks is None and executor is None and _is_stackable(batch):
-        shape = next(iter(batch)).shape
         with limit_threads(thread_count(n_jobs)):
             features = _from_stack(maker, batch, progress)
-        if features is not None and layout.allows(shape):
+        if features is not None and layout.allows(
+            shape := maker.open(next(iter(batch))).pixels.shape
+        ):
             return features, shape
 
     table = _Table(count_of(batch))
     failed: list[int] = []
-    items = items_of(batch, masks, maker.is_volume)
+    items = items_of(batch, masks, maker.ndim)
     outcomes = run_task(maker.make_rows, items, count_of(batch), n_jobs, executor, progress)
     with contextlib.closing(outcomes):
         for outcome in map(layout.admit, outcomes):

@@ -19,7 +19,8 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 
-Job = list[str]  # An image's path, then those of the other files that decide its row.
+# What names a row in the table, and the files that decide it.
+Job = tuple[tuple[str, ...], list[str]]
 
 _SECONDS_BETWEEN_SAVES = 0.5
 _SCHEMA = """
@@ -39,29 +40,28 @@ _IN_ORDER = "FROM wanted CROSS JOIN done USING (stamp) ORDER BY wanted.rowid"
 class Journal:
     """The files that a run wants, in order, and the rows that it has. It is a ``FeatureTable``."""
 
-    keys: tuple[str, ...] = ()
-
     def __init__(self, database: sqlite3.Connection, settings: str, jobs: Iterable[Job]) -> None:
+        self.keys: dict[str, Any] = {}
         self._database, self._saved = database, time.monotonic()
         database.executescript(_SCHEMA)
         folder = str(Path.cwd())
         wanted = (
-            (os.fsencode(job[0]), b"\0".join([_stamp(settings, folder, path) for path in job]))
-            for job in jobs
+            (os.fsencode("\0".join(head)), b"\0".join([_stamp(settings, folder, f) for f in files]))
+            for head, files in jobs
         )
         self.total = database.executemany("INSERT INTO wanted VALUES (?, ?)", wanted).rowcount
 
     def __len__(self) -> int:
         return int(self._database.execute(f"SELECT count(*) {_IN_ORDER}").fetchone()[0])
 
-    def missing(self) -> Iterator[tuple[str, bytes]]:
-        """Yield the path and stamp of each file that has no row. Rows may be added meanwhile."""
+    def missing(self) -> Iterator[tuple[tuple[str, ...], bytes]]:
+        """Yield the head and stamp of each file that has no row. Rows may be added meanwhile."""
         query = """SELECT rowid, path, stamp FROM wanted WHERE rowid > ? AND NOT EXISTS
             (SELECT 1 FROM done WHERE done.stamp = wanted.stamp) ORDER BY rowid LIMIT 1000"""
         last = 0
         while found := self._database.execute(query, (last,)).fetchall():
             last = found[-1][0]
-            yield from ((os.fsdecode(path), stamp) for _, path, stamp in found)
+            yield from ((_head(path), stamp) for _, path, stamp in found)
 
     def add(self, stamp: bytes, image_shape: tuple[int, ...], row: Array) -> None:
         """Keep a file's row. It is safe from a kill once half a second's more have come."""
@@ -78,7 +78,7 @@ class Journal:
         """Return the path, image shape and values of the first row."""
         found = self._database.execute(f"SELECT path, shape, dtype, row {_IN_ORDER} LIMIT 1")
         for path, shape, dtype, row in found.fetchall():
-            return os.fsdecode(path), tuple(json.loads(shape)), np.frombuffer(row, dtype)
+            return _head(path)[0], tuple(json.loads(shape)), np.frombuffer(row, dtype)
         return None
 
     @property
@@ -88,7 +88,7 @@ class Journal:
 
     def heads(self) -> Iterator[tuple[Any, ...]]:
         found = self._database.execute(f"SELECT path {_IN_ORDER}")
-        return ((os.fsdecode(path),) for (path,) in found)
+        return (_head(path) for (path,) in found)
 
     def rows(self) -> Iterator[Array]:
         found = self._database.execute(f"SELECT row, dtype {_IN_ORDER}")
@@ -122,6 +122,10 @@ def open_journal(file: Path, settings: str, jobs: Iterable[Job]) -> Iterator[Jou
     finally:
         if is_spent:
             file.unlink(missing_ok=True)
+
+
+def _head(stored: bytes) -> tuple[str, ...]:
+    return tuple(os.fsdecode(stored).split("\0"))
 
 
 def _stamp(settings: str, folder: str, path: str) -> bytes:

@@ -8,12 +8,11 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor
 from typing import Any
 
-import numpy as np
-
 from fastlbp._runtime.options import one_of
 from fastlbp.batch.chunks import Task, run_chunks
-from fastlbp.batch.sources import Item, as_batch, count_of, items_of, load, mask_option
+from fastlbp.batch.sources import Item, as_batch, count_of, items_of, present, require_one_image
 from fastlbp.io.errors import describe_error
+from fastlbp.io.images import stored_pixels
 
 
 class _Origin(Exception):
@@ -48,7 +47,7 @@ def map_images(
     function: Callable[..., Any],
     images: Any,
     *,
-    masks: Any = None,
+    load: Callable[[Any], Any] = stored_pixels,
     on_error: str = "raise",
     n_jobs: int | None = None,
     executor: Executor | None = None,
@@ -56,7 +55,7 @@ def map_images(
 ) -> Generator[Any]:
     """Yield ``function(pixels)`` for each image, in order, holding only a few at a time.
 
-    The arguments are ``extract``'s. An image with a mask gives ``function(pixels, mask=mask)``.
+    The arguments are ``extract``'s. ``load`` gives an image's pixels, by default as stored.
     An error names its file; with ``on_error="yield"``, a ``Failure`` is yielded in its place.
 
     Examples
@@ -65,9 +64,11 @@ def map_images(
     [(2, 5), (4, 4, 3)]
     """
     one_of("on_error", on_error, ("raise", "yield"))
-    task = functools.partial(_apply_to_each, function)
+    task = functools.partial(_apply_to_each, function, load)
     batch = as_batch(images)
-    outcomes = run_task(task, items_of(batch, masks), count_of(batch), n_jobs, executor, progress)
+    outcomes = run_task(
+        task, items_of(batch, None, read=load), count_of(batch), n_jobs, executor, progress
+    )
     return outcomes if on_error == "yield" else _raising(outcomes)
 
 
@@ -99,11 +100,15 @@ def progress_bar(total: int | None, shown: bool) -> Generator[Callable[[int], An
         yield bar.update
 
 
-def _apply_to_each(function: Callable[..., Any], items: Iterable[Item]) -> list[Any]:
+def _apply_to_each(
+    function: Callable[..., Any], load: Callable[[Any], Any], items: Iterable[Item]
+) -> list[Any]:
     outcomes = []
     for item in items:
         try:
-            outcomes.append(function(np.asarray(load(item.image)), **mask_option(item)))
+            require_one_image(item.image, (pixels := load(present(item.image))).shape)
+            outcomes.append(function(pixels))
+            del pixels  # The next image can then have its memory.
         except Exception as error:
             outcomes.append(Failure.of(item.name, error))
     return outcomes

@@ -1,4 +1,4 @@
-"""A descriptor with its options chosen: from images to rows, and the rows' column names."""
+"""Descriptors with their options chosen: from images to rows, and the rows' column names."""
 
 import functools
 from collections.abc import Iterable, Sequence
@@ -8,11 +8,14 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.batch.mapping import Failure
-from fastlbp.batch.sources import Item, load, mask_option
-from fastlbp.features.descriptors import Descriptor, find_descriptor
-from fastlbp.parts.channels import checked_channel, per_channel
-from fastlbp.parts.engine import column_names, describe_at, describe_each
-from fastlbp.parts.inputs import require_aligned
+from fastlbp.batch.sources import Item, as_batch, open_item, present
+from fastlbp.features.descriptors import find_descriptor
+from fastlbp.features.own_functions import takes
+from fastlbp.features.selection import Selection, choose
+from fastlbp.io.picture import Picture
+from fastlbp.parts.channels import TOGETHER, checked_channels
+from fastlbp.parts.engine import describe_each, rows_by_label
+from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Shape
 
 _SMALL_BYTES = 2**16
@@ -26,123 +29,139 @@ class Row(NamedTuple):
     values: Array
 
 
-def row_maker(descriptor: Any, channel: Any, options: dict[str, Any]) -> "RowMaker":
-    """Return the maker of a descriptor, of its name, or of any function."""
-    if not (isinstance(descriptor, str) or callable(descriptor)):
-        raise TypeError(f"descriptor must be a function or its name, not {descriptor!r}")
+def row_maker(
+    descriptor: Any, channel: Any, channel_axis: Any, options: dict[str, Any]
+) -> "RowMaker":
+    """Return the maker of ``extract``'s arguments."""
     if isinstance(descriptor, functools.partial) and find_descriptor(descriptor.func):
         descriptor, options = descriptor.func, descriptor.keywords | options
-        channel = options.pop("channel", None) if channel is None else channel
-    if declared := find_descriptor(descriptor):
-        return DescriptorRows(declared, channel, options)
-    return RowMaker(descriptor, channel, options)
+    options = dict(options)
+    channel, channel_axis = (
+        options.pop(name, None) if given is None else given
+        for name, given in (("channel", channel), ("channel_axis", channel_axis))
+    )
+    # A function of the user's that takes the labels gets them, and not each region's crop.
+    is_own = callable(descriptor) and not find_descriptor(descriptor)
+    regions = None if is_own and takes(descriptor, "regions") else options.pop("regions", None)
+    mask = options.pop("mask", None)
+    # A worker may lack the module that declares it.
+    wanted = (
+        find_descriptor(descriptor) if callable(descriptor) or isinstance(descriptor, str) else None
+    )
+    return RowMaker([(wanted or descriptor, options)], channel, channel_axis, mask, regions)
 
 
 class RowMaker:
-    """Computes rows with any function. It pickles, so that other processes can make them."""
+    """Computes a row for each image. It pickles, so that other processes can make them.
 
-    takes_stacks = has_fixed_columns = False
-    has_one_length = True
+    Options are checked before any image is read. ``mask`` and ``regions`` serve all images.
+    """
 
-    def __init__(self, function: Any, channel: Any, options: dict[str, Any]) -> None:
-        self.function, self.channel, self.options = function, checked_channel(channel), options
-        self.is_volume = options.get("volume") is True
+    keys: tuple[str, ...] = ()  # If there are any, an image's values are several rows, end to end.
+
+    def __init__(
+        self, wanted: Sequence[tuple[Any, dict[str, Any]]], channel: Any = None,
+        channel_axis: Any = None, mask: Any = None, regions: Any = None,
+    ) -> None:  # fmt: skip
+        self.wanted, self.mask, self.regions = wanted, mask, regions
+        self.channels = checked_channels(channel, channel_axis)
+        self.selection = Selection([choose(*each) for each in wanted], self.channels)
+        self.ndim, chosen = self.selection.ndim, self.selection.chosen
+        if mask is not None:
+            self.selection.require_masks()
+        if regions is not None:
+            self.selection.require_regions()
+        is_named = not any(each.measure.takes_any_bands for each in chosen)
+        self.takes_stacks = (
+            is_named and self.ndim == 2 and mask is regions is None and not self.keys
+        )
+        self.has_fixed_columns = (
+            is_named
+            and self.channels.wanted != "each"
+            and regions is None
+            and all(m.length and (self.keys or not (p.cell or p.window)) for _, m, p in chosen)
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker makes its own measures, which may hold large tables."""
+        return type(self), (self.wanted, *self.channels, self.mask, self.regions)
 
     def make_rows(self, items: Iterable[Item]) -> list[Row | Failure]:
         """Return each item's row, describing small images of one kind together."""
         outcomes: list[Any] = []
-        small: dict[Any, list[tuple[int, Item, Array]]] = {}
+        small: dict[Any, list[tuple[int, Item, Picture]]] = {}
         for item in items:
             try:
-                pixels = self.load(item)
+                picture = self.open(item.image)
             except Exception as error:
                 outcomes.append(Failure.of(item.name, error))
                 continue
-            if self.takes_stacks and item.mask is None and is_small(pixels):
-                kind = pixels.shape, pixels.dtype
-                small.setdefault(kind, []).append((len(outcomes), item, pixels))
+            is_plain = item.mask is picture.nodata is None
+            if self.takes_stacks and is_plain and is_small(pixels := picture.pixels):
+                small.setdefault((pixels.shape, pixels.dtype), []).append(
+                    (len(outcomes), item, picture)
+                )
                 outcomes.append(None)
             else:
-                outcomes.append(self._row(item, pixels))
-            del pixels  # The next image can then have its memory.
+                outcomes.append(self._row(item, picture))
+            del picture  # The next image can then have its memory.
         for (shape, _), group in small.items():
-            rows = self.stack_rows(stacked([pixels for *_, pixels in group]))
-            for index, (place, item, pixels) in enumerate(group):
+            rows = self.stack_rows(stacked([picture.pixels for *_, picture in group]), True)
+            for index, (place, item, picture) in enumerate(group):
                 outcomes[place] = (
-                    self._row(item, pixels) if rows is None else Row(item.name, shape, rows[index])
+                    self._row(item, picture) if rows is None else Row(item.name, shape, rows[index])
                 )
         return outcomes
 
-    def load(self, item: Item) -> Array:
-        """Return an item's pixels. An array that is not in memory stays unread."""
-        if self.is_volume:
-            overlays = item.mask, item.regions, *map(self.options.get, ("mask", "regions"))
-            require_aligned(item.image, *overlays)
-        return load(item.image, self.is_volume)
+    def as_batch(self, images: Any) -> Iterable[Any]:
+        return as_batch(images, has_bands=self.channels != TOGETHER, volume=self.ndim == 3)
 
-    def stack_rows(self, stack: Array) -> Array | None:
+    def open(self, image: Any) -> Picture:
+        """Return an image's picture. One that is not in memory stays unread."""
+        return open_item(image, self.ndim, self.channels)
+
+    def stack_rows(self, stack: Array, has_bands_last: bool = False) -> Array | None:
         """Return a stack's rows at once, or None: single calls then give them, or the cause."""
-        return None
+        tables, channels = [], self.channels
+        try:
+            if not has_bands_last and (axis := channels.axis_in(stack.shape[1:], 2)) is not None:
+                stack = np.moveaxis(stack, axis + 1, -1)
+            for _, measure, parts in self.selection.chosen:
+                if (table := describe_each(measure, stack, channels, parts)) is None:
+                    return None
+                tables.append(table)
+        except (ValueError, TypeError):
+            return None
+        return tables[0] if len(tables) == 1 else np.hstack(tables)
 
     def columns(self, shape: Shape) -> list[str]:
         """Name a row's values for an image of this shape. A user's function has no names."""
-        return []
+        return [name for names in self.selection.columns(shape, not self.keys) for name in names]
 
     @property
     def fixed_columns(self) -> list[str] | None:
         """The column names, if they are the same for every image."""
-        return self.columns((2**30,) * (2 + self.is_volume)) if self.has_fixed_columns else None
+        return self.columns((2**30,) * (self.ndim + 1)) if self.has_fixed_columns else None
 
-    def values(self, item: Item, pixels: Array) -> Array:
-        options = self.options | mask_option(item, self.is_volume)
+    def values(self, layers: Layers) -> Array:
+        results = self.selection.results(layers)
+        if self.regions is not None:
+            results = [
+                rows_by_label(*each, layers) for each in zip(results, self._empties(), strict=True)
+            ]
+        return results[0].ravel() if len(results) == 1 else np.concatenate(results, axis=None)
 
-        def describe(band: Array) -> Array:
-            result = self.function(band, **options)
-            # A copy: the function may return a view of the image, or refill one buffer.
-            if (values := np.concatenate([result], axis=None)).dtype.kind not in "buif":
-                raise TypeError(f"the descriptor must return real numbers, not {result!r:.60}")
-            return values
+    def _empties(self) -> list[Any]:
+        return [np.nan if m.empty is None else m.empty for _, m, _ in self.selection.chosen]
 
-        return per_channel(describe, np.asarray(pixels), self.channel, 2 + self.is_volume).ravel()
-
-    def _row(self, item: Item, pixels: Array) -> Row | Failure:
+    def _row(self, item: Item, picture: Picture) -> Row | Failure:
         try:
-            return Row(item.name, pixels.shape, self.values(item, pixels))
+            mask = self.mask if item.mask is None else present(item.mask)
+            regions = self.regions if item.regions is None else present(item.regions)
+            layers = Layers(picture, self.ndim, self.channels, mask, regions)
+            return Row(item.name, picture.pixels.shape, self.values(layers))
         except Exception as error:
             return Failure.of(item.name, error)
-
-
-class DescriptorRows(RowMaker):
-    """Computes a declared descriptor's rows. Its options are checked before any image is read."""
-
-    def __init__(self, declared: Descriptor, channel: Any, options: dict[str, Any]) -> None:
-        super().__init__(declared.function, channel, options)
-        self.declared, others = declared, dict(options)
-        self.mask = others.pop("mask", None) if declared.takes_parts else None
-        self.measure, self.parts = declared.configure(others)
-        cell, _, window, _, regions = self.parts
-        self.is_volume = self.measure.ndim == 3
-        self.takes_stacks = not self.is_volume and self.mask is None and regions is None
-        self.has_fixed_columns = bool(self.measure.length) and not (
-            cell or window or regions is not None or self.channel == "each"
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker makes its own measure, which may hold large tables."""
-        return type(self), (self.declared, self.channel, self.options)
-
-    def stack_rows(self, stack: Array) -> Array | None:
-        try:
-            return describe_each(self.measure, stack, self.channel, self.parts)
-        except (ValueError, TypeError):
-            return None
-
-    def columns(self, shape: Shape) -> list[str]:
-        return column_names(self.measure, self.parts, self.channel, shape)
-
-    def values(self, item: Item, pixels: Array) -> Array:
-        mask = mask_option(item, self.is_volume).get("mask", self.mask)
-        return describe_at(self.measure, pixels, mask, self.channel, self.parts).ravel()
 
 
 class Layout:
@@ -158,7 +177,7 @@ class Layout:
         if isinstance(outcome, Failure):
             return outcome
         shape, first = outcome.image_shape, self.first or outcome
-        is_as_long = outcome.values.size == first.values.size or not self.maker.has_one_length
+        is_as_long = outcome.values.size == first.values.size or bool(self.maker.keys)
         if not self.allows(shape):
             other = f"those in fit, from shape {self.fitted}"
         elif is_as_long and self._fits(shape, first.image_shape):
@@ -182,7 +201,7 @@ class Layout:
 def is_small(image: Array) -> bool:
     """Whether a call's fixed cost outweighs copying the image into a stack."""
     return (
-        isinstance(image, np.ndarray)
+        type(image) in (np.ndarray, np.memmap)
         and 0 < image.nbytes <= _SMALL_BYTES
         and image.dtype.kind in "buif"
     )

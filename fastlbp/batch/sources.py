@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlbp._runtime.arrays import Array
-from fastlbp.parts.inputs import as_array, is_path, is_pillow, mask_array, open_array
-from fastlbp.parts.lazy import is_lazy
+from fastlbp.io.masks import open_mask
+from fastlbp.io.picture import Picture
+from fastlbp.io.sources import is_encoded, is_lazy, is_path, is_pillow, picture_of
+from fastlbp.parts.channels import Channels
+from fastlbp.parts.inputs import open_picture
 
 _ONE_IMAGE = "for one image, pass [image]"
 
@@ -37,7 +39,7 @@ def as_batch(images: Any, *, has_bands: bool = False, volume: bool = False) -> I
         )
     if hasattr(images, "paths") and not hasattr(images, "__getitem__"):
         raise TypeError("expected images, not a dataset: pass its .paths, and to fit its .labels")
-    if is_pillow(images) or not (isinstance(images, Iterable) or hasattr(images, "__getitem__")):
+    if is_encoded(images) or not (isinstance(images, Iterable) or hasattr(images, "__getitem__")):
         raise TypeError(f"expected many images, not a single {type(images).__name__}: {_ONE_IMAGE}")
     shape = tuple(getattr(images, "shape", ()))
     if len(shape) == 2 and (hasattr(images, "columns") or _holds_objects(images)):
@@ -60,27 +62,36 @@ def count_of(images: Iterable[Any]) -> int | None:
     return len(images) if isinstance(images, Sized) else None
 
 
-def items_of(images: Iterable[Any], masks: Any, volume: bool = False) -> Iterator[Item]:
-    """Pair each image of a checked batch with its mask; one mask may serve them all."""
-    if masks is None or _is_one_mask(masks, volume):
-        # A volume's mask stays a path, since each volume's orientation is checked against it.
-        stays = masks is None or volume or is_lazy(masks)
-        shared = itertools.repeat(masks if stays else mask_array(masks))
-        return map(Item, itertools.count(), _steady(images, as_array), shared)
+def items_of(
+    images: Iterable[Any], masks: Any, ndim: int = 2, read: Callable[[Any], Any] | None = None
+) -> Iterator[Item]:
+    """Pair each image of a checked batch with its mask; one mask may serve them all.
+
+    ``read`` is applied at once to a Pillow image, whose file may not stay open.
+    """
+    steady = _steady(images, read or (lambda image: picture_of(image, ndim).in_units().settled()))
+    if masks is None or _is_one_mask(masks, ndim):
+        if masks is not None and isinstance((opened := open_mask(masks, ndim)).pixels, np.ndarray):
+            masks = opened
+        return map(Item, itertools.count(), steady, itertools.repeat(masks))
     counts = count_of(images), count_of(masks)
     if None not in counts and counts[0] != counts[1]:
         raise ValueError(f"there are {counts[0]} images but {counts[1]} masks")
-    return _paired(_steady(images, as_array), _steady(masks, mask_array))
+    return _paired(steady, _steady(masks, lambda mask: open_mask(mask, ndim)))
 
 
-def load(source: Any, volume: bool = False) -> Array:
-    """Return the pixels of an item's image. One that is not in memory stays unread."""
-    pixels = open_array(present(source), volume)
-    if pixels.ndim not in ((3, 4) if volume else (2, 3)):
-        found = f"shape {pixels.shape}" if pixels.ndim else repr(source)[:60]
-        wanted = "(slices, rows, cols)" if volume else "(H, W) or (H, W, C)"
+def open_item(source: Any, ndim: int, channels: Channels) -> Picture:
+    """Return the picture of an item's image."""
+    picture = open_picture(present(source), ndim, channels)
+    require_one_image(source, picture.pixels.shape, ndim)
+    return picture
+
+
+def require_one_image(source: Any, shape: tuple[int, ...], ndim: int = 2) -> None:
+    if len(shape) not in (ndim, ndim + 1):
+        found = f"shape {shape}" if shape else repr(source)[:60]
+        wanted = "(slices, rows, cols)" if ndim == 3 else "(H, W) or (H, W, C)"
         raise ValueError(f"expected a path or an array of shape {wanted}, not {found}")
-    return pixels
 
 
 def present(source: Any) -> Any:
@@ -88,11 +99,6 @@ def present(source: Any) -> Any:
     if isinstance(source, Exception):
         raise source
     return source
-
-
-def mask_option(item: Item, volume: bool = False) -> dict[str, Array]:
-    """Return the ``mask=`` argument for an item, or none."""
-    return {} if item.mask is None else {"mask": mask_array(present(item.mask), volume)}
 
 
 def _paired(images: Iterator[Any], masks: Iterator[Any]) -> Iterator[Item]:
@@ -107,7 +113,7 @@ def _paired(images: Iterator[Any], masks: Iterator[Any]) -> Iterator[Item]:
         yield Item(position, image, mask)
 
 
-def _steady(sources: Iterable[Any], read: Callable[[Any], Array]) -> Iterator[Any]:
+def _steady(sources: Iterable[Any], read: Callable[[Any], Any]) -> Iterator[Any]:
     """Yield sources that stay as they are while a worker reads them.
 
     A generator may refill one buffer, as video readers do, or seek and close its Pillow image.
@@ -126,9 +132,9 @@ def _steady(sources: Iterable[Any], read: Callable[[Any], Array]) -> Iterator[An
             yield source
 
 
-def _is_one_mask(masks: Any, volume: bool) -> bool:
+def _is_one_mask(masks: Any, ndim: int) -> bool:
     is_array = isinstance(masks, np.ndarray) or is_lazy(masks)
-    return (is_array and len(masks.shape) == 2 + volume) or is_path(masks) or is_pillow(masks)
+    return (is_array and len(masks.shape) == ndim) or is_encoded(masks)
 
 
 def _holds_objects(array: Any) -> bool:

@@ -3,30 +3,43 @@
 import argparse
 import collections
 import contextlib
+import functools
 import inspect
 import re
 import types
 import typing
 from typing import Any
 
-from fastlbp.features.descriptors import Descriptor, all_descriptors
-from fastlbp.features.option_docs import option_docs
+from fastlbp.features.descriptors import Descriptor
+from fastlbp.parts.partitions import PartOptions
 
+_PARAMETER = re.compile(r"^(\w+(?:, \w+)*) : (.*)((?:\n {4}.*)*)", re.MULTILINE)
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
-    """Add every descriptor's options. They stay text until the descriptor is known."""
+class _InOrder(argparse.Action):
+    """Lists descriptors and their options as typed, since each option belongs to the one before."""
+
+    def __call__(self, parser: Any, args: Any, text: Any, flag: str | None = None) -> None:
+        args.typed = [*args.typed, (self.dest.removeprefix("option:"), self.const or text)]
+
+
+def add_descriptor_options(
+    parser: argparse.ArgumentParser, descriptors: dict[str, Descriptor], purpose: str
+) -> None:
+    """Add ``--descriptor`` and all their options, which stay text until the descriptor is known."""
     # Before Python 3.14, argparse takes the -1000,400 of --value-range for a flag.
     vars(parser)["_negative_number_matcher"] = re.compile(r"-\.?\d")
+    parser.set_defaults(typed=[])
+    parser.add_argument("--descriptor", action=_InOrder, choices=list(descriptors), help=purpose)
     group = parser.add_argument_group(
         "options of the descriptors", "Join several values with commas, as in --points 8,16."
     )
     # For each option, the descriptors that say each thing of it.
     helps: dict[str, dict[str, list[str]]] = collections.defaultdict(dict)
     switches = set()
-    for declared in all_descriptors().values():
-        for name, (_, text) in option_docs(declared).items():
+    for declared in descriptors.values():
+        for name, (_, text) in _option_docs(declared).items():
             default = declared.options[name]
             helps[name].setdefault(f"{text} Default: {_as_typed(default)}.", []).append(
                 declared.name
@@ -35,42 +48,71 @@ def add_descriptor_options(parser: argparse.ArgumentParser) -> None:
     for name, texts in helps.items():
         text = " ".join(f"[{', '.join(owners)}] {said}" for said, owners in texts.items())
         text = text.replace("%", "%%").replace("``", "")
-        common: dict[str, Any] = {"dest": f"option:{name}", "default": argparse.SUPPRESS}
+        add = functools.partial(group.add_argument, action=_InOrder, dest=f"option:{name}")
         if name == "volume":
             text = "Read each image, mask and label image as a volume."
-            group.add_argument("--volume", action="store_const", const="true", help=text, **common)
+            add("--volume", nargs=0, const="true", help=text)
             continue
-        metavar = "{true,false}" if name in switches else name.upper()
-        group.add_argument(_flag(name), metavar=metavar, help=text, **common)
+        add(_flag(name), metavar="{true,false}" if name in switches else name.upper(), help=text)
         if name in switches:
-            text = f"The same as {_flag(name)} false."
-            group.add_argument(
-                _flag(f"no_{name}"), action="store_const", const="false", help=text, **common
-            )
+            add(_flag(f"no_{name}"), nargs=0, const="false", help=f"As {_flag(name)} false.")
 
 
-def chosen_options(args: argparse.Namespace, declared: Descriptor) -> dict[str, Any]:
-    """Return the options that were typed, as the descriptor's annotations ask for them."""
-    parameters = inspect.signature(declared.function).parameters
+def chosen_descriptors(
+    args: argparse.Namespace, descriptors: dict[str, Descriptor], default: str | None = None
+) -> list[tuple[Descriptor, dict[str, Any]]]:
+    """Return each descriptor with the options that follow it.
+
+    Those before the first serve all, and so does ``--volume`` wherever it stands.
+    """
+    shared: dict[str, str] = {}
+    chosen: list[tuple[str, dict[str, str]]] = []
+    for name, text in args.typed:
+        if name == "descriptor":
+            chosen.append((text, {}))
+        else:
+            (chosen[-1][1] if chosen and name != "volume" else shared)[name] = text
+    if len(chosen) > 1 and (own := shared.keys() - {"volume", *PartOptions._fields}):
+        raise ValueError(
+            f"with several descriptors, {_flag(min(own))} must follow its --descriptor"
+        )
+    if not chosen and default:
+        chosen = [(default, {})]
+    return [
+        (descriptors[name], _parsed(shared | typed, descriptors[name], descriptors))
+        for name, typed in chosen
+    ]
+
+
+def _parsed(
+    typed: dict[str, str], declared: Descriptor, descriptors: dict[str, Descriptor]
+) -> dict[str, Any]:
+    """Read options as the descriptor's annotations ask for them."""
     options = {}
-    for key, text in vars(args).items():
-        if (name := key.removeprefix("option:")) == key:
-            continue
-        if name == "volume" and declared.measure.dimensions == (3,):
-            continue
+    for name, text in typed.items():
         if name not in declared.options:
-            owners = [each for each in all_descriptors().values() if name in each.options]
+            owners = [each for each in descriptors.values() if name in each.options]
             owners.sort(key=lambda each: (each.measure.dimensions, len(each.name)))  # plain first
             raise ValueError(
                 f"{declared.name} has no option {_flag(name)}: "
                 f"it belongs to --descriptor {', '.join(each.name for each in owners)}"
             )
         try:
-            options[name] = parse_value(text, parameters[name].annotation)
+            options[name] = parse_value(text, declared.annotations[name])
         except ValueError:
-            kind = option_docs(declared)[name][0]
+            kind = _option_docs(declared)[name][0]
             raise ValueError(f"{_flag(name)} takes {kind}, not {text!r}") from None
     return options
+
+
+def _option_docs(declared: Descriptor) -> dict[str, tuple[str, ...]]:
+    """Return each option's type and description, as its NumPy-style docstring words them."""
+    found = {
+        name: (kind, " ".join(text.split()))
+        for names, kind, text in _PARAMETER.findall(inspect.getdoc(declared.function) or "")
+        for name in names.split(", ")
+    }
+    return {name: found.get(name, ("", "")) for name in declared.options}
 
 
 def parse_value(text: str, annotation: Any) -> Any:

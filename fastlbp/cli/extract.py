@@ -1,18 +1,23 @@
-"""Write a table with one row of features for each image, or for each of its regions.
+"""Write a table with one row of features for each image, or for each of its regions or tiles.
 
 A file that cannot be read is named and left out, and the status is then 1. After Ctrl-C, a kill
 or a full disk, the same command skips the finished images that have not changed.
 
-  fastlbp extract photos -o features.csv
   fastlbp extract photos -o lbp.npz --descriptor lbp_histogram --radius 2 --mapping riu2
-  fastlbp extract tissue -o cells.csv --descriptor glcm_features --regions labels
+  fastlbp extract plate --regions masks -o cells.csv --descriptor intensity_statistics \\
+      --descriptor glcm_features --bins 32
+  fastlbp extract cases.csv -o tumours.csv --volume --descriptor radiomic_textures \\
+      --value-range rounded --bin-width 25
+  fastlbp extract slide.svs -o tiles.csv --descriptor lbp_histogram --cell 256 --row-per-part
 """
 
 import argparse
 import contextlib
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
+from typing import Any
 
+from fastlbp.cli.image_options import add_image_options, found_files
 from fastlbp.cli.messages import complain, on_terminal, printable
 
 
@@ -20,42 +25,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     from fastlbp.cli.descriptor_options import add_descriptor_options
     from fastlbp.features.descriptors import all_descriptors
 
+    images = (
+        "image files, folders to search, or a table with the columns image, and mask or regions"
+    )
+    add_image_options(parser, images)
     add = parser.add_argument
-    add("images", nargs="+", metavar="IMAGES", help="image files, or folders to search")
     add("-o", "--output", required=True, help="a .csv, .npz or .parquet file")
-    add("--descriptor", default="hlbp", choices=list(all_descriptors()), help="default: hlbp")
-    add("--channel", type=_channel, help="describe one band (0, 1, ...), or 'each' of them")
-    add("--masks", metavar="FOLDER", help="a mask for each image, under the image's name")
     add("--regions", metavar="FOLDER", help="a label image for each image; gives a row a region")
-    add("-j", "--jobs", "--n-jobs", type=int, help="threads; default, or -1: one for each core")
+    add("--row-per-part", action="store_true", help="give each cell or window a row of its own")
+    add("--encoding", help="of a table of cases that is not UTF-8, such as cp1252")
     add("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
-    add_descriptor_options(parser)
+    purpose = "default: hlbp. Repeat it for several, each followed by its own options"
+    add_descriptor_options(parser, all_descriptors(), purpose)
 
 
 def run(args: argparse.Namespace) -> int:
+    from fastlbp.batch.file_lists import all_files
     from fastlbp.batch.journal import open_journal
-    from fastlbp.batch.overlays import Inputs
-    from fastlbp.batch.region_rows import RegionRows, RegionTable
-    from fastlbp.batch.resume import fill_journal, settings_of
-    from fastlbp.batch.rows import DescriptorRows
-    from fastlbp.cli.descriptor_options import chosen_options
+    from fastlbp.batch.part_rows import PartTable
+    from fastlbp.batch.resume import fill_journal, jobs_of, settings_of
     from fastlbp.datasets.dataset import refuse_replacing_labels
-    from fastlbp.features.descriptors import all_descriptors
     from fastlbp.io.atomic import check_output, hidden_beside, replacing
     from fastlbp.io.feature_tables import writer_for
 
-    declared = all_descriptors()[args.descriptor]
-    if args.masks is not None and not declared.takes_parts:
-        raise ValueError(f"{declared.name} takes no masks")
-    kind = DescriptorRows if args.regions is None else RegionRows
-    maker = kind(declared, args.channel, chosen_options(args, declared))
-    inputs = Inputs(args.images, args.masks, args.regions)
-    journal_file = hidden_beside(check_output(args.output, inputs.images()), "resume")
+    maker, inputs = _maker_and_inputs(args)
+    target = check_output(args.output, all_files(inputs))
     write = writer_for(args.output)
     if args.output.lower().endswith(".csv"):
         refuse_replacing_labels(args.output)
 
-    with open_journal(journal_file, settings_of(maker), inputs.jobs()) as journal:
+    with open_journal(
+        hidden_beside(target, "resume"), settings_of(maker), jobs_of(inputs)
+    ) as journal:
         if not journal.total:
             raise ValueError(f"there are no image files in {', '.join(args.images)}")
         if finished := len(journal):
@@ -66,8 +67,9 @@ def run(args: argparse.Namespace) -> int:
         if not (first := journal.first()):
             raise ValueError(f"no image gave features, so {args.output} was not written")
         columns, failed = maker.columns(first[1]), journal.total - len(journal)
-        table = journal if args.regions is None else RegionTable(journal, len(columns))
-        for image in table.images_without_regions() if isinstance(table, RegionTable) else ():
+        journal.keys = dict.fromkeys(inputs.keys, str)
+        table = PartTable(journal, maker.keys, len(columns)) if maker.keys else journal
+        for image in table.images_without_rows() if isinstance(table, PartTable) else ():
             complain(f"{image}: its label image holds no region, so it has no row")
         with replacing(args.output, tag="extract") as draft:
             write(draft, columns, table)
@@ -79,8 +81,31 @@ def run(args: argparse.Namespace) -> int:
     return int(failed > 0)
 
 
-def _channel(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
+def _maker_and_inputs(args: argparse.Namespace) -> tuple[Any, Any]:
+    from fastlbp.batch.cases import SUFFIXES, Cases
+    from fastlbp.batch.part_rows import PartRows, RegionRows
+    from fastlbp.batch.rows import RowMaker
+    from fastlbp.cli.descriptor_options import chosen_descriptors
+    from fastlbp.features.descriptors import all_descriptors
+    from fastlbp.io.atomic import refuse_overwriting
+    from fastlbp.parts.partitions import PartOptions
+
+    wanted = chosen_descriptors(args, all_descriptors(), "hlbp")
+    if args.row_per_part:  # The table has one kind of part, whichever descriptor it follows.
+        parts = {k: v for _, own in wanted for k, v in own.items() if k in PartOptions._fields}
+        wanted = [(declared, parts | own) for declared, own in wanted]
+    arguments = wanted, args.channel, args.channel_axis
+    maker = (PartRows if args.row_per_part else RowMaker)(*arguments)
+    refuse_overwriting([args.output], args.images)
+    if not any(name.lower().endswith(SUFFIXES) for name in args.images):
+        inputs = found_files(args, maker.ndim == 3)
+    elif len(args.images) > 1 or args.masks or args.regions:
+        raise ValueError("a table of cases names all the images, masks and regions: give it alone")
+    else:
+        inputs = Cases(args.images[0], args.encoding)
+    if inputs.has_masks:
+        maker.selection.require_masks()
+    return RegionRows(*arguments) if inputs.has_regions else maker, inputs
 
 
 @contextlib.contextmanager

@@ -18,7 +18,9 @@ from fastlbp.cli.messages import complain
 from fastlbp.io.errors import describe_error
 
 # Each module has a docstring (its help), add_arguments(parser) and run(args) -> int.
-COMMANDS = ("extract", "evaluate", "train", "calibrate", "validate", "predict", "segment", "demo")
+COMMANDS = (
+    "extract", "map", "evaluate", "train", "calibrate", "validate", "predict", "segment", "demo",
+)  # fmt: skip
 
 _SECONDS_TO_UNWIND = 0.6
 

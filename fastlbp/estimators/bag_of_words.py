@@ -19,7 +19,7 @@ from fastlbp.clustering.samples import as_samples, require_finite
 from fastlbp.estimators.tables import as_random
 from fastlbp.features.hog.descriptor import hog_blocks
 from fastlbp.features.lbp.histogram import lbp_histogram
-from fastlbp.parts.inputs import ImageLike
+from fastlbp.parts.inputs import ImageLike, complete_pixels
 
 _SAMPLES_A_WORD = 256
 _KEPT_BYTES = 2**24
@@ -170,7 +170,9 @@ class BagOfWords(TransformerMixin, BaseEstimator):
             describe = functools.partial(
                 local_descriptors, descriptor=self.descriptor, cell=self.cell
             )
-        return map_images(lambda image: use(describe(image)), images, n_jobs=self.n_jobs)
+        return map_images(
+            lambda image: use(describe(image)), images, load=_pixels, n_jobs=self.n_jobs
+        )
 
     def _learn(self, described: Iterable[Array]) -> None:
         n_words = whole_number("n_words", self.n_words, 1, MAX_WORDS)
@@ -184,6 +186,10 @@ class BagOfWords(TransformerMixin, BaseEstimator):
 
     def _rows(self, rows: Iterable[Array]) -> Array:
         return np.fromiter(rows, np.dtype((np.float64, (len(self.words_),))))
+
+
+def _pixels(image: Any) -> Array:
+    return complete_pixels(image, "BagOfWords")
 
 
 def _given_descriptors(cells: Array) -> Array:

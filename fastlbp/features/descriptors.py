@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from fastlbp import features
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.options import one_of
+from fastlbp._runtime.options import one_of, unknown_option
+from fastlbp._runtime.signatures import show_signature
 from fastlbp.parts.engine import Where, part_options
 from fastlbp.parts.measure import Measure
 from fastlbp.parts.partitions import WHOLE, PartOptions
@@ -18,7 +19,7 @@ from fastlbp.parts.partitions import WHOLE, PartOptions
 Function = TypeVar("Function", bound=Callable[..., Array])
 
 # A batch takes these beside the options: they come with each image, or apply to any function.
-_NO_OPTIONS = ("mask", "regions", "channel")
+_NO_OPTIONS = ("mask", "regions", "channel", "channel_axis", "out")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,12 +33,12 @@ class Descriptor:
     measure
         The class that takes and checks its own options.
     transformer
-        The name of its scikit-learn class.
+        The name of its scikit-learn class, if it has one.
     """
 
     function: Callable[..., Array]
     measure: type[Measure]
-    transformer: str
+    transformer: str | None
 
     @property
     def name(self) -> str:
@@ -49,6 +50,12 @@ class Descriptor:
         """The default of each option: its own, then those that choose parts."""
         _, *keywords = inspect.signature(self.function).parameters.values()
         return {each.name: each.default for each in keywords if each.name not in _NO_OPTIONS}
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        """The type of each option: as annotated, or else that of its default."""
+        stated = Where.__annotations__ | inspect.get_annotations(self.function, eval_str=True)
+        return {name: stated.get(name, type(default)) for name, default in self.options.items()}
 
     @functools.cached_property
     def own_options(self) -> tuple[str, ...]:
@@ -62,12 +69,8 @@ class Descriptor:
     def configure(self, given: dict[str, Any]) -> tuple[Measure, PartOptions]:
         """Check some options, with no image at hand."""
         options = self.options | given
-        if self.measure.dimensions == (3,) and options.get("volume"):
-            del options["volume"]  # It goes without saying.
-        allowed = self.options.keys() | ({"regions"} if self.takes_parts else set())
-        if unknown := options.keys() - allowed:
-            known = ", ".join(self.options) or "none"
-            raise TypeError(f"{self.name} has no option {min(unknown)!r}; it has {known}")
+        if unknown := options.keys() - self.options.keys():
+            raise unknown_option(self.name, unknown, self.options)
         measure = self.measure(**{name: options.pop(name) for name in self.own_options})
         return measure, part_options(measure, options)
 
@@ -75,11 +78,30 @@ class Descriptor:
 _declared: dict[str, Descriptor] = {}
 
 
-def descriptor(measure: type[Measure], *, transformer: str) -> Callable[[Function], Function]:
-    """Declare a public function as a descriptor, and spell out its ``**where`` for ``help``."""
+def descriptor(
+    measure: type[Measure], *, transformer: str | None = None
+) -> Callable[[Function], Function]:
+    """Declare a function as a descriptor, which ``extract``, tables and the command then know.
+
+    Parameters
+    ----------
+    measure : subclass of Measure
+        Its ``__init__`` takes the function's own options, under the same names.
+    transformer : str, optional
+        The name of its scikit-learn class.
+    """
 
     def declare(function: Function) -> Function:
+        is_ours = function.__module__.startswith(f"{features.__name__}.")
+        for other in () if is_ours else all_descriptors().values():
+            if other.name == function.__name__ or (
+                transformer and other.transformer == transformer
+            ):
+                taken = other.name if other.name == function.__name__ else transformer
+                raise ValueError(f"the name {taken} is taken, by {other.function.__module__}")
         _spell_out_where(function)
+        measure.function_name = function.__name__
+        measure.keywords = tuple(inspect.signature(function).parameters)[1:]
         _declared[function.__name__] = Descriptor(function, measure, transformer)
         return function
 
@@ -87,15 +109,15 @@ def descriptor(measure: type[Measure], *, transformer: str) -> Callable[[Functio
 
 
 def _spell_out_where(function: Callable[..., Any]) -> None:
-    signature = inspect.signature(function)
-    *own, last = signature.parameters.values()
+    """Put the options of ``Where`` in the place of ``**where``, for ``help``."""
+    *own, last = inspect.signature(function).parameters.values()
     if last.kind is not last.VAR_KEYWORD:
         return
     where = [
-        inspect.Parameter(name, last.KEYWORD_ONLY, default=getattr(WHOLE, name, None), annotation=a)
-        for name, a in Where.__annotations__.items()
+        inspect.Parameter(name, last.KEYWORD_ONLY, default=getattr(WHOLE, name, None))
+        for name in Where.__annotations__
     ]
-    vars(function)["__signature__"] = signature.replace(parameters=[*own, *where])
+    show_signature(function, [*own, *where])
     shared = (inspect.getdoc(Where) or "").partition("----------\n")[2]
     head, returns, tail = (inspect.getdoc(function) or "").partition("\n\nReturns\n")
     function.__doc__ = f"{head}\n{shared}{returns}{tail}"

@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from fastlbp.io.folders import PathLike
 
@@ -32,6 +33,26 @@ def replacing(path: PathLike, *, tag: str | None = None) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def writing(path: PathLike) -> Iterator[IO[bytes]]:
+    """Yield an unbuffered file that replaces ``path`` if the block succeeds.
+
+    On Linux it has no name until then, so that not even a kill leaves gigabytes behind.
+    """
+    with replacing(path) as draft:
+        try:
+            nameless = os.open(draft.parent, os.O_TMPFILE | os.O_RDWR, 0o666)
+        except (AttributeError, OSError):
+            with draft.open("w+b", buffering=0) as file:
+                yield file
+            return
+        with open(nameless, "r+b", buffering=0) as file:  # noqa: PTH123
+            yield file
+            os.fsync(nameless)
+            # Only with a folder's descriptor, unused here, does Python follow the link.
+            os.link(f"/proc/self/fd/{nameless}", draft, src_dir_fd=nameless)
 
 
 def hidden_beside(target: Path, ending: str) -> Path:

@@ -1,14 +1,13 @@
-"""A local file's bytes, and the format that they announce."""
+"""A local file's contents, the format that they announce, and errors that name the file."""
 
+import contextlib
 import functools
 import importlib
 import os
 import re
 import stat
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from collections.abc import Iterator
+from typing import Any
 
 MAX_FILE_BYTES = 2**32
 
@@ -20,12 +19,14 @@ _SIGNATURE = re.compile(
     rb"|(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG\r\n\x1a\n)|(?P<tiff>II[*+]\0|MM\0[*+])"
     rb"|(?P<netpbm>P[2356][\s#])|(?P<pillow>BM.{13}\0\0\0|GIF8[79]a|RIFF....WEBP|P[14][\s#])"
     rb"|(?P<jpeg2000>\0\0\0\x0cjP  |\xff\x4f\xff\x51)|(?P<avif>....ftyp(?:....){0,8}avi[fs])"
-    rb"|(?P<npy>\x93NUMPY)|(?P<nifti>.{344}n\+1\0|....n\+2\0)",
+    rb"|(?P<npy>\x93NUMPY)|(?P<nifti>.{344}n\+1\0|....n\+2\0)"
+    rb"|(?P<itk>NRRD000|(?:\w+ *=[^\n]*\n){0,8}NDims *=)",
     re.DOTALL,
 )
 _SIGNATURE_BYTES = 348
 _GZIP = b"\x1f\x8b"
-_SMALL_FILE_BYTES = 2**24
+_SMALL_FILE_BYTES = 2**20
+_READ_BY_NAME = ("tiff", "itk")
 
 
 def format_of(data: bytes) -> str:
@@ -35,17 +36,18 @@ def format_of(data: bytes) -> str:
     if data.startswith(_GZIP):  # No other format of ours is compressed as a whole.
         return "nifti"
     raise ValueError(
-        "this is no JPEG, PNG, TIFF, BMP, WebP, GIF, AVIF, JPEG 2000, PBM/PGM/PPM, DICOM, NIfTI "
-        "or .npy file"
+        "this is no JPEG, PNG, TIFF, BMP, WebP, GIF, AVIF, JPEG 2000, PBM/PGM/PPM, DICOM, NIfTI, "
+        "NRRD, MetaImage or .npy file"
         if data
         else "the file is empty"
     )
 
 
-def has_signature(name: str) -> bool:
-    """Whether a regular file starts as one of our formats does."""
+def signature_in(name: str) -> str | None:
+    """Name the format that a regular file starts as, if any."""
     with open(name, "rb", buffering=0) as file:  # noqa: PTH123
-        return bool(_SIGNATURE.match(file.read(_SIGNATURE_BYTES)))
+        signature = _SIGNATURE.match(file.read(_SIGNATURE_BYTES))
+    return signature and signature.lastgroup
 
 
 @functools.cache
@@ -54,28 +56,25 @@ def decoder(kind: str) -> Any:
     return importlib.import_module(f"fastlbp.io.formats.{kind}")
 
 
-def decode_file(path: str | os.PathLike[str], decode: Callable[[bytes], Result]) -> Result:
-    """Return ``decode`` of a file's bytes. Every error names the file."""
-    name = os.fsdecode(path)
+@contextlib.contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Let every error of the block name the file, and make that of a damaged one a ValueError."""
+    prefix = f"{name}: " if name else ""
     try:
-        return decode_bytes(_read_bytes(name), decode)
-    except ImportError as error:
-        raise ImportError(f"{name}: {error}") from error
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from error
-
-
-def decode_bytes(data: bytes, decode: Callable[[bytes], Result]) -> Result:
-    """Return ``decode(data)``, or raise ``ValueError`` if the bytes are damaged."""
-    try:
-        return decode(data)
-    except (ImportError, MemoryError, ValueError):
+        yield
+    except MemoryError:
         raise
+    except (ImportError, ValueError) as error:
+        kind = ImportError if isinstance(error, ImportError) else ValueError
+        raise kind(prefix + str(error).removeprefix(prefix)) from error
     except Exception as error:  # Each library has its own ways to fail on a damaged file.
-        raise ValueError(f"the image cannot be decoded: {error}") from error
+        if isinstance(error, OSError) and error.filename:
+            raise
+        raise ValueError(f"{prefix}the image cannot be decoded: {error}") from error
 
 
-def _read_bytes(name: str) -> bytes:
+def contents_of(name: str) -> tuple[str, Any]:
+    """Return a file's format and what its decoder takes: the bytes, or else the name."""
     try:
         status = os.stat(name)  # noqa: PTH116 (a Path costs as much as reading a small file)
     except FileNotFoundError as error:
@@ -85,13 +84,15 @@ def _read_bytes(name: str) -> bytes:
     if not stat.S_ISREG(status.st_mode):  # A pipe would block, and a device never end.
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or device"
         raise ValueError(f"this is {kind}, not an image file")
-    if status.st_size > MAX_FILE_BYTES:
-        raise ValueError(f"the file has {status.st_size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
     with open(name, "rb", buffering=0) as file:  # noqa: PTH123
-        if status.st_size <= _SMALL_FILE_BYTES:  # One call to the system, not four.
-            if len(data := file.read(status.st_size + 1)) == status.st_size:
-                return data
-        else:
-            format_of(file.read(_SIGNATURE_BYTES))
-        file.seek(0)
-        return file.read()
+        is_small = status.st_size <= _SMALL_FILE_BYTES  # One call to the system then reads it all.
+        data = file.read(status.st_size + 1 if is_small else _SIGNATURE_BYTES)
+        if (kind := format_of(data)) in _READ_BY_NAME:
+            return kind, name
+        if status.st_size > MAX_FILE_BYTES:
+            limit = f"the limit is {MAX_FILE_BYTES:,}"
+            raise ValueError(f"the file has {status.st_size:,} bytes; {limit}")
+        if len(data) != status.st_size:
+            file.seek(0)
+            data = file.read()
+    return kind, data

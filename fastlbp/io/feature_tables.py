@@ -25,8 +25,8 @@ class FeatureTable(Protocol):
     """Rows that can be read several times without all being in memory."""
 
     @property
-    def keys(self) -> tuple[str, ...]:
-        """The names of any whole numbers that stand between a row's path and its features."""
+    def keys(self) -> dict[str, Any]:
+        """What stands between a row's path and its features: each name, with str or a dtype."""
 
     @property
     def dtype(self) -> np.dtype[Any]: ...
@@ -67,14 +67,18 @@ def _encode_numbers(row: Array) -> bytes:
 
 
 def _write_npz(path: Path, columns: list[str], table: FeatureTable) -> None:
-    count, longest = 0, 1
-    for name, *_ in table.heads():
-        count, longest = count + 1, max(longest, len(name))
+    keys, count = {"paths": str} | table.keys, 0
+    longest = [1] * len(keys)
+    for head in table.heads():
+        count += 1
+        longest = [
+            max(n, len(v)) if type(v) is str else n for n, v in zip(longest, head, strict=True)
+        ]
     with path.open("wb", _BUFFER_BYTES) as file, zipfile.ZipFile(file, "w") as archive:
-        for place, key in enumerate(["paths", *table.keys]):
-            values = map(operator.itemgetter(place), table.heads())
+        for place, (key, kind) in enumerate(keys.items()):
+            dtype = np.dtype(f"U{longest[place]}" if kind is str else kind)
             _add_array(
-                archive, key, (count,), np.dtype(np.int64 if place else f"U{longest}"), values
+                archive, key, (count,), dtype, map(operator.itemgetter(place), table.heads())
             )
         _add_array(archive, "features", (count, len(columns)), table.dtype, table.rows())
         names = np.fromiter(columns, f"U{max(map(len, columns))}", len(columns))
@@ -102,7 +106,11 @@ def _write_parquet(path: Path, columns: list[str], table: FeatureTable) -> None:
     dtype, width = table.dtype, len(columns)
     number, is_wide = pa.from_numpy_dtype(dtype), width > MAX_PARQUET_COLUMNS
     fields = [("features", pa.list_(number, width))] if is_wide else [(n, number) for n in columns]
-    schema = pa.schema([("path", pa.string()), *((key, pa.int64()) for key in table.keys), *fields])
+    kinds = {"path": str} | table.keys
+    keys = [
+        (k, pa.string() if kind is str else pa.from_numpy_dtype(kind)) for k, kind in kinds.items()
+    ]
+    schema = pa.schema([*keys, *fields])
     group = min(max(_ROW_GROUP_BYTES // (width * dtype.itemsize), 1 if is_wide else 1024), 8192)
     block = np.empty((group, width), dtype)
     heads, rows = table.heads(), table.rows()
@@ -111,12 +119,14 @@ def _write_parquet(path: Path, columns: list[str], table: FeatureTable) -> None:
         pq.ParquetWriter(file, schema, use_dictionary=False, write_statistics=False) as writer,
     ):
         while some := list(itertools.islice(heads, group)):
-            paths, *keys = zip(*some, strict=True)
-            names = list(map(encode_text, paths))
-            filled = block[: len(names)]
+            leading = [
+                pa.array(map(encode_text, each) if kind == pa.string() else each, kind)
+                for each, (_, kind) in zip(zip(*some, strict=True), keys, strict=True)
+            ]
+            filled = block[: len(some)]
             for place, row in zip(filled, rows, strict=False):
                 place[:] = row
             values = (
                 [pa.FixedSizeListArray.from_arrays(filled.ravel(), width)] if is_wide else filled.T
             )
-            writer.write_table(pa.Table.from_arrays([names, *keys, *values], schema=schema))
+            writer.write_table(pa.Table.from_arrays([*leading, *values], schema=schema))

@@ -1,25 +1,22 @@
-"""Image files and Pillow images as arrays."""
+"""Image files as arrays."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import Any
+
+import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
-from fastlbp.io.contents import decode_bytes, decode_file, decoder, format_of
-from fastlbp.io.formats.pillow import picture_of
-from fastlbp.io.formats.rules import Picture
-
-if TYPE_CHECKING:
-    import PIL.Image
-
-_NARROWED_BY_PILLOW = ("AVIF", "JPEG2000", "PNG", "PPM", "TIFF")
+from fastlbp.io.formats.rules import native
+from fastlbp.io.sources import open_file, picture_of
 
 
 def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Array:
     """Read a local image file, upright and at its full bit depth.
 
     The content decides the format, whatever the name: JPEG, PNG, TIFF and slides, BMP, WebP, GIF,
-    AVIF, JPEG 2000, PBM/PGM/PPM, DICOM or ``.npy``. Alpha is dropped; palettes and CMYK become RGB.
+    AVIF, JPEG 2000, PBM/PGM/PPM, DICOM, NRRD, MetaImage or ``.npy``. Alpha is dropped; palettes and
+    CMYK become RGB. Values are as stored: no scale applies, and nodata stays.
 
     Parameters
     ----------
@@ -46,28 +43,10 @@ def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Arra
     (1411, 1411, 3)
     """
     page = None if page is None else whole_number("page", page, 0)
-    picture = decode_file(path, lambda data: decode_picture(data, page))
-    return picture.upright(picture.pixels)
+    return native(open_file(path, 2, page).upright().pixels)
 
 
-def read_pillow(image: "PIL.Image.Image") -> Array:
-    """Return a Pillow image's current frame, as ``read_image`` would return its file."""
-    picture = pillow_picture(image)
-    return picture.upright(picture.pixels)
-
-
-def decode_picture(data: bytes, page: int | None = None) -> Picture:
-    picture: Picture = decoder(format_of(data)).decode(data, page)
-    return picture
-
-
-def pillow_picture(image: "PIL.Image.Image") -> Picture:
-    # Until Pillow loads the pixels, the 16-bit colour that it would cut is still there to read.
-    file = getattr(image, "fp", None)
-    is_whole_file = file and getattr(image, "tile", None) and getattr(image, "n_frames", 1) == 1
-    if not file and getattr(image, "tile", None):
-        raise ValueError("the Pillow image's file was closed unread: call load() while it is open")
-    if file and is_whole_file and image.format in _NARROWED_BY_PILLOW:
-        file.seek(0)
-        return decode_bytes(file.read(), decode_picture)
-    return picture_of(image)
+def stored_pixels(source: Any) -> Array:
+    """Return any image's pixels in memory, as ``read_image`` would. No array is copied."""
+    pixels = picture_of(source).upright().pixels
+    return np.asarray(pixels) if isinstance(source, np.ndarray) else native(pixels)

@@ -1,85 +1,138 @@
 """Masks and label images as people save them: grey, colour, palette, one bit or transparent."""
 
-import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.io.contents import decode_file
-from fastlbp.io.formats.rules import Picture
-from fastlbp.io.images import decode_picture, pillow_picture
-from fastlbp.io.volumes import decode_volume, read_volume
+from fastlbp.io.contents import decoding
+from fastlbp.io.picture import Picture, holds_nodata, pieces_of
+from fastlbp.io.sources import is_encoded, picture_of
+from fastlbp.io.volumes import gray_volume
 
-if TYPE_CHECKING:
-    import PIL.Image
-
-Source: TypeAlias = "str | os.PathLike[str] | PIL.Image.Image"
+_NEARLY_WHITE = 240
+_RAMPS_OF_LOSSY_EDGES = 0.05
 
 
-def read_mask(source: Source, *, volume: bool = False) -> Array:
-    """Return (H, W) values that are not zero where a picture is neither black nor transparent.
-
-    With ``volume``, return the file as ``read_volume`` does.
-    """
-    return read_volume(_path(source)) if volume else _read_plane(source, _inside)
+def open_mask(source: Any, ndim: int = 2) -> Picture:
+    """Return values that are not zero inside. An array is taken as it is."""
+    return _open(source, ndim, _inside)
 
 
-def read_labels(source: Source, *, volume: bool = False) -> Array:
-    """Return the whole numbers that a label image or volume stores: of a palette, the indices."""
-    if volume:
-        return decode_file(_path(source), lambda data: _whole_numbers(decode_volume(data)))
-    return _read_plane(source, lambda picture: _whole_numbers(_labels(picture)))
+def open_labels(source: Any, ndim: int = 2) -> Picture:
+    """Return the whole numbers that a label image stores: of a palette, the indices."""
+    return _open(source, ndim, _labels)
 
 
-def _path(source: Source) -> str | os.PathLike[str]:
-    if not isinstance(source, str | os.PathLike):
-        raise TypeError("a Pillow image is no volume: pass its file, or an array")
-    return source
+def zero_where_missing(values: Array, nodata: float | None) -> Array:
+    """Return a piece of a mask or a label image, in memory, with 0 for its missing pixels."""
+    values = np.ma.filled(values, 0)
+    return values if nodata is None else np.where(holds_nodata(values, nodata), 0, values)
 
 
-def _read_plane(source: Source, plane_of: Callable[[Picture], Array]) -> Array:
-    def upright_plane(picture: Picture) -> Array:
-        return picture.upright(plane_of(picture))
+def require_an_outside(mask: Picture) -> None:
+    """Refuse a file or an image that tells several things apart, but calls none of them 0."""
+    found: set[Any] = set()
+    for piece in pieces_of(mask.pixels) if mask.ndim else ():  # An array is taken as it is.
+        if not zero_where_missing(piece, mask.nodata).all():
+            return
+        found |= {piece.min().item(), piece.max().item()}
+    if len(found) > 1:
+        with decoding(mask.name):
+            raise _no_outside(f"values from {min(found):g} to {max(found):g}, but no 0")
 
-    if isinstance(source, str | os.PathLike):
-        return decode_file(source, lambda data: upright_plane(decode_picture(data)))
-    return upright_plane(pillow_picture(source))
+
+def _open(source: Any, ndim: int, values_of: Any) -> Picture:
+    if isinstance(source, Picture):  # One that serves many images is opened once.
+        return source
+    picture = picture_of(source, ndim)
+    if type(source) is np.ndarray or not is_encoded(source):
+        return picture
+    with decoding(picture.name):
+        picture = gray_volume(picture) if ndim == 3 else picture.in_units()
+        return picture._replace(pixels=values_of(picture), ndim=ndim).settled()
 
 
 def _inside(picture: Picture) -> Array:
-    # Programs write True as 1, whether or not their file then calls 0 white.
-    plane = picture.stored() if picture.stored and picture.is_negative else picture.pixels
-    plane = _where_opaque(plane.max(axis=2) if plane.ndim == 3 else plane, picture)
-    if picture.is_lossy:  # Its ripples leave no pixel near an edge quite black.
-        return plane > plane.max() / 2
+    means_stored = picture.stored and picture.means_stored and not picture.scaled
+    values = picture.stored() if picture.stored and means_stored else picture.pixels
+    is_plain = values.ndim == max(picture.ndim, 2) and picture.alpha is None
+    if is_plain and picture.is_lossy is False and not picture.storage_step:
+        return values  # A slide's mask stays on disk.
+    values = _known(values, picture)
+    plane = values.max(axis=2) if values.ndim > max(picture.ndim, 2) else values
+    if _is_lossy(plane, picture):  # Its ripples leave no pixel near an edge quite black.
+        return np.asarray(plane > plane.max() / 2)
+    if picture.palette and picture.stored and not means_stored:
+        return _inside_palette(plane, picture, picture.stored())
+    if values.ndim > plane.ndim and plane.all() and (values != values[0, 0]).any():
+        raise _no_outside("several colours, but no black")
+    return plane
+
+
+def _no_outside(holds: str) -> ValueError:
+    return ValueError(
+        f"the mask holds {holds}, so all would be inside: pass an array that is 0 outside, or "
+        "give the file as regions= to describe each value's pixels"
+    )
+
+
+def _inside_palette(plane: Array, picture: Picture, indices: Array) -> Array:
+    if plane.all():  # Nothing is black or transparent.
+        return np.asarray(indices != 0)
+    opaque = True if picture.alpha is None else picture.alpha != 0
+    first = picture.pixels[(indices == 0) & opaque][:1]
+    if first.size and first.min() >= _NEARLY_WHITE and ((plane == 0) & opaque).any():
+        raise ValueError(
+            "the mask has two readings: index 0 is white, so the outside is either what is black "
+            "or what has index 0. Pass an array: np.array(Image.open(path)) != 0 for the indices, "
+            "or fastlbp.to_gray(path) != 0 for the colours"
+        )
     return plane
 
 
 def _labels(picture: Picture) -> Array:
-    if picture.is_lossy:
+    values = picture.stored() if picture.stored and not picture.scaled else picture.pixels
+    is_plain = values.ndim == max(picture.ndim, 2) and values.dtype.kind in "ui"
+    if is_plain and picture.is_lossy is False and (picture.stored or picture.alpha is None):
+        return values
+    values = _known(values, picture._replace(alpha=None) if picture.stored else picture)
+    if _is_lossy(values, picture):
         raise ValueError("lossy compression invents labels at each edge: save them as PNG or TIFF")
-    values = picture.stored() if picture.stored else _where_opaque(picture.pixels, picture)
-    if values.ndim == 2:
+    if values.ndim > max(picture.ndim, 2):
+        if (values != values[..., :1]).any():
+            raise ValueError("colours are no labels: save the numbers as a grey or palette image")
+        values = values[..., 0]
+    if values.dtype.kind in "ui":
         return values
-    if (values != values[..., :1]).any():
-        raise ValueError("colours are no labels: save the numbers as a grey or palette image")
-    return values[..., 0]
-
-
-def _where_opaque(values: Array, picture: Picture) -> Array:
-    """A drawing program may leave any colour under a transparent pixel."""
-    if picture.alpha is None:
-        return values
-    return np.where(picture.alpha.reshape(values.shape[:2] + (1,) * (values.ndim - 2)), values, 0)
-
-
-def _whole_numbers(labels: Array) -> Array:
-    if labels.dtype.kind in "ui":
-        return labels
     with np.errstate(invalid="ignore"):
-        whole = labels.astype(np.uint8 if labels.dtype.kind == "b" else np.int64)
-    if not np.array_equal(whole, labels):
+        whole = values.astype(np.uint8 if values.dtype.kind == "b" else np.int64)
+    if not np.array_equal(whole, values):
         raise ValueError("labels must be whole numbers, but the file holds fractions or NaN")
     return whole
+
+
+def _known(values: Array, picture: Picture) -> Array:
+    """Return the values in memory: 0 where they are missing, and whole where they may be."""
+    values = zero_where_missing(np.asanyarray(values), picture.nodata)
+    if picture.storage_step:
+        whole = np.rint(values)
+        values = np.where(abs(values - whole) < picture.storage_step / 2, whole, values)
+    if picture.alpha is None:
+        return values
+    # A drawing program may leave any colour under a transparent pixel.
+    alpha = np.asarray(picture.alpha)
+    return np.where(alpha.reshape(alpha.shape + (1,) * (values.ndim - 2)), values, 0)
+
+
+def _is_lossy(values: Array, picture: Picture) -> bool:
+    """Where the file does not say, its edges do: a lossy codec turns their steps into ramps."""
+    if picture.is_lossy is not None:
+        return picture.is_lossy
+    ramps = steps = 0
+    for axis in range(max(picture.ndim, 2))[-2:]:
+        lines = np.moveaxis(values, axis, 0)
+        for changes in lines[1:] > lines[:-1], lines[1:] < lines[:-1]:
+            steps += int(np.count_nonzero(changes))
+            ramps += int(np.count_nonzero(changes[1:] & changes[:-1]))
+    return bool(ramps > _RAMPS_OF_LOSSY_EDGES * steps)

@@ -1,15 +1,19 @@
-"""What a one-image function accepts as an image, a volume, a mask and regions."""
+"""The checks at the door: of a picture's axes, and of a mask or labels against their picture."""
 
 import os
-import sys
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastlbp._kernels.image.finite import all_finite
-from fastlbp._runtime.arrays import Array, native_dtype, plain
-from fastlbp.parts.lazy import LazyArray, is_lazy
+from fastlbp._runtime.arrays import Array, native_dtype
+from fastlbp.io.images import stored_pixels
+from fastlbp.io.picture import Picture, lacks_pixels, pieces_of
+from fastlbp.io.places import disagreement
+from fastlbp.io.sources import is_lazy, picture_of
+from fastlbp.io.volumes import gray_volume
+from fastlbp.parts.channels import TOGETHER, Channels
+from fastlbp.parts.lazy import LazyArray
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -17,44 +21,64 @@ if TYPE_CHECKING:
 ImageLike: TypeAlias = Union[ArrayLike, os.PathLike[str], "PIL.Image.Image"]
 
 
-def is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
+def open_picture(source: Any, ndim: int = 2, channels: Channels = TOGETHER) -> Picture:
+    """Return any source upright, in its own units, and with any bands last."""
+    picture = picture_of(source, ndim, channels.axis).in_units().upright()
+    if ndim == 3 and picture.name and channels == TOGETHER:
+        picture = gray_volume(picture)
+    pixels: Any = picture.pixels
+    if not picture.ndim:
+        axis = channels.axis_in(tuple(pixels.shape), ndim)
+    else:
+        axis = ndim if pixels.ndim > ndim else None
+        if axis and channels.axis not in (None, -1, ndim, picture.band_axis):
+            raise ValueError(
+                f"{picture.name or 'the image'} names its axes, and its bands do not lie at "
+                f"channel_axis={channels.axis}: leave that option out"
+            )
+    if is_lazy(pixels):
+        pixels = LazyArray(pixels, axis)
+    elif axis is not None and axis != ndim:
+        pixels = np.moveaxis(pixels, axis, -1)
+    return picture if pixels is picture.pixels else picture._replace(pixels=pixels)
 
 
-def is_pillow(source: Any) -> bool:
-    # Pillow may be absent from the process, or half imported by another thread.
-    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+def require_lying_on(overlay: Picture, image: Picture, ndim: int, kind: str) -> None:
+    """Refuse a mask or label image of another shape, or one that says it lies elsewhere."""
+    shape, theirs = image.pixels.shape[:ndim], tuple(overlay.pixels.shape)
+    name, image_name = f"{kind} {overlay.name}".strip(), image.name or "the image"
+    if theirs != shape:
+        advice = ": pass mask.any(axis=-1)" if theirs == (*shape, 3) and kind == "the mask" else ""
+        raise ValueError(f"{name} has shape {theirs}, but {image_name} has shape {shape}{advice}")
+    if difference := disagreement(image.place, overlay.place, shape):
+        raise ValueError(
+            f"{name} and {image_name} differ in {difference}: resample it onto the "
+            "image or, if only its header is wrong, pass its pixels as an array"
+        )
+    if overlay.pixels.dtype.kind not in ("buif" if kind == "the mask" else "bui"):
+        wanted = "numbers" if kind == "the mask" else "whole numbers"
+        raise TypeError(f"{name} must hold booleans or {wanted}, not {overlay.pixels.dtype}")
 
 
-def open_array(source: Any, volume: bool = False) -> Any:
-    """Return the pixels of an array, a file or a Pillow image, in any shape; no array is copied.
-
-    An array that is not in memory stays unread, as a ``LazyArray``.
-    """
-    if type(source) in (np.ndarray, LazyArray):
-        return source
-    if is_path(source):
-        from fastlbp.io.images import read_image
-        from fastlbp.io.volumes import read_volume
-
-        return read_volume(source) if volume else read_image(source)
-    if is_pillow(source):
-        from fastlbp.io.images import read_pillow
-
-        return read_pillow(source)
-    if isinstance(source, np.ma.MaskedArray):
-        raise TypeError("masked arrays are refused: pass array.data, and ~array.mask as mask=")
-    return LazyArray(source) if is_lazy(source) else np.asarray(source)
+def takes_no_mask(name: str) -> ValueError:
+    return ValueError(
+        f"the picture has missing pixels, and {name} takes no mask to leave them out: to take them "
+        "as stored, pass fastlbp.read_image(path), or a masked array's .data"
+    )
 
 
-def as_array(source: Any) -> Array:
-    """Return ``open_array``'s pixels in memory."""
-    return np.asarray(open_array(source))
+def complete_pixels(source: Any, purpose: str = "this") -> Array:
+    """Return an image as it is stored, unless pixels are missing."""
+    if type(source) is not np.ndarray:
+        if lacks_pixels(source := picture_of(source)):
+            raise takes_no_mask(purpose)
+        return stored_pixels(source)
+    return source
 
 
 def as_image(source: ImageLike, least: int = 1, purpose: str = "this") -> Array:
-    """Return a (H, W) or (H, W, 3) view in memory, with at least ``least`` pixels a side."""
-    return checked_image(as_array(source), least, purpose)
+    """Return such pixels as (H, W) or (H, W, 3), with at least ``least`` a side."""
+    return checked_image(complete_pixels(source, purpose), least, purpose)
 
 
 def checked_image(pixels: Array, least: int, purpose: str, ndim: int = 2) -> Array:
@@ -64,7 +88,7 @@ def checked_image(pixels: Array, least: int, purpose: str, ndim: int = 2) -> Arr
     """
     native_dtype(pixels.dtype)
     if pixels.ndim != ndim:
-        pixels = _gray_or_rgb(pixels) if ndim == 2 else _gray_volume(pixels)
+        pixels = gray_or_rgb(pixels, ndim)
     if min(pixels.shape[:ndim]) < least:
         raise too_small(pixels.shape, purpose, (least,) * ndim)
     return pixels
@@ -77,93 +101,30 @@ def too_small(shape: tuple[int, ...], purpose: str, least: tuple[int, ...]) -> V
     )
 
 
-def _gray_or_rgb(image: Array) -> Array:
-    bands = image.shape[2] if image.ndim == 3 else None
-    if bands == 1:
-        return image[..., 0]
-    if bands == 4 and image.size and _varies(image[..., 3]):
-        raise ValueError(
-            "the image's fourth channel varies, so it may be data and not alpha: "
-            "pass image[..., :3], or pick a band with channel="
-        )
-    if bands in (3, 4):
-        return image[..., :3]
-    advice = "; channel= picks bands, volume=True reads a volume, and extract() takes a stack"
-    raise ValueError(
-        f"expected one image, grey (H, W) or RGB (H, W, 3), not shape {image.shape}"
-        + (advice if image.ndim > 2 else "")
+def colors_in(shape: tuple[int, ...], ndim: int) -> tuple[int, ...]:
+    """Return () if pixels of this shape are grey, and (3,) if they are RGB or RGBA."""
+    if len(shape) >= ndim and shape[ndim:] in ((), (1,)):
+        return ()
+    if ndim == 2 and shape[2:] in ((3,), (4,)):
+        return (3,)
+    wanted = "image, grey (H, W) or RGB (H, W, 3)" if ndim == 2 else "grey volume (slices, H, W)"
+    advice = "; channel= and channel_axis= pick bands, " + "volume=True reads a volume, " * (
+        3 - ndim
     )
+    advice = f"{advice}and extract() takes a stack" if len(shape) > ndim else ""
+    raise ValueError(f"expected one {wanted}, not shape {shape}{advice}")
 
 
-def _gray_volume(volume: Array) -> Array:
-    if volume.shape[3:] == (1,):
-        return volume[..., 0]
-    advice = "; channel= picks bands, and extract() takes a stack" if volume.ndim > 3 else ""
-    raise ValueError(
-        f"expected one grey volume (slices, rows, cols), not shape {volume.shape}{advice}"
-    )
-
-
-def _varies(band: Array) -> bool:
-    rows, first = max(4_000_000 // band.shape[1], 1), np.asarray(band[:1, :1])
-    pieces = (np.asarray(band[top : top + rows]) for top in range(0, len(band), rows))
-    return any((piece != first).any() for piece in pieces)
-
-
-def mask_array(source: Any, volume: bool = False) -> Array:
-    """Return an array as it is, and a file or a Pillow image as true inside."""
-    if type(source) is np.ndarray or not (is_path(source) or is_pillow(source)):
-        return open_array(source)
-    from fastlbp.io.masks import read_mask
-
-    return read_mask(source, volume=volume)
-
-
-def as_mask(source: ImageLike, shape: tuple[int, ...]) -> Array:
-    """Return a view of this shape that is not zero inside. Kernels take its ``plain_mask``."""
-    mask = mask_array(source, len(shape) == 3)
-    if mask.shape != shape:
-        advice = ": pass mask.any(axis=-1)" if mask.shape == (*shape, 3) else ""
-        raise ValueError(f"the mask has shape {mask.shape}, but the image {shape}{advice}")
-    if mask.dtype.kind not in "buif":
-        raise TypeError(f"a mask must be booleans or numbers, not {mask.dtype}")
-    return mask
-
-
-def as_labels(source: Any, shape: tuple[int, ...]) -> Array:
-    """Return a label image of this shape."""
-    if is_path(source) or is_pillow(source):
-        from fastlbp.io.masks import read_labels
-
-        source = read_labels(source, volume=len(shape) == 3)
-    labels = open_array(source)
-    if labels.shape != shape:
-        raise ValueError(f"regions has shape {labels.shape}, but the image {shape}")
-    if labels.dtype.kind not in "bui":
-        raise TypeError(f"regions must hold whole numbers, not {labels.dtype}: use astype(int)")
-    return labels
-
-
-def require_aligned(volume: Any, *overlays: Any) -> None:
-    """Refuse files of masks or regions that lie otherwise in space than their volume's file."""
-    for overlay in filter(is_path, overlays) if is_path(volume) else ():
-        from fastlbp.io.volumes import check_aligned
-
-        check_aligned(volume, overlay)
-
-
-def plain_mask(mask: Array) -> Array:
-    """Return a piece of a mask as plain uint8, not zero inside."""
-    mask = np.asarray(mask)
-    if mask.dtype.kind == "f" and np.isnan(mask).any():
-        raise ValueError("the mask holds NaN: use 0 or False for the outside")
-    return plain((mask if mask.itemsize == 1 else mask != 0).view(np.uint8))
-
-
-def require_finite(pixels: Array, inside: Array | None = None) -> None:
-    """Refuse NaN and infinity in a plain array, or only where the plain mask is not zero."""
-    if pixels.dtype.kind == "f" and not all_finite(
-        pixels.ravel(), None if inside is None else inside.ravel()
-    ):
-        where = "" if inside is None else " inside the mask"
-        raise ValueError(f"the image holds NaN or infinity{where}")
+def gray_or_rgb(pixels: Array, ndim: int, alpha: Any = None) -> Array:
+    """Drop an idle last axis, or a fourth band that is constant, and ``alpha`` if that is given."""
+    if not colors_in(pixels.shape, ndim):
+        return pixels[..., 0] if pixels.ndim > ndim else pixels
+    if pixels.shape[2] == 4 and pixels.size:
+        fourth = np.asarray(pixels)[..., 3]
+        alpha = fourth[0, 0] if alpha is None else alpha
+        if any((piece != alpha).any() for piece in pieces_of(fourth)):
+            raise ValueError(
+                "the image's fourth channel varies, so it may be data and not alpha: "
+                "pass image[..., :3], or pick bands with channel="
+            )
+    return pixels[..., :3]

@@ -1,18 +1,15 @@
 """The definition of every part: the descriptor of that part's crop."""
 
-import contextlib
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import balanced_step, run_ranges
-from fastlbp.parts.lazy import LazyArray
 from fastlbp.parts.measure import Measure, NothingToMeasure
-from fastlbp.parts.partitions import Partition, Windows
+from fastlbp.parts.partitions import Partition
 from fastlbp.parts.regions import Regions
-from fastlbp.parts.scene import Box, Scene
+from fastlbp.parts.scene import Scene
 
 _STACK_PIXELS = 2**21
 # On smaller crops, threads lose more in passing the GIL around than they gain.
@@ -21,90 +18,71 @@ _PIXELS_WORTH_THREADS = 2**14
 
 def describe_crops(measure: Measure, scene: Scene, partition: Partition) -> Array:
     """Return (parts, length), with ``measure.empty`` where there is nothing to measure."""
-    boxes = partition.boxes
-    dtype = np.float32 if isinstance(partition, Windows) else measure.dtype
-    out = np.full((len(boxes), measure.length), measure.empty, dtype)
-    wanted = np.flatnonzero((boxes[:, 1] - boxes[:, 0] >= measure.least).all(axis=1))
-    labels = partition.labels if isinstance(partition, Regions) else None
-    for group, frame, near in nearby_groups(scene, boxes, wanted):
-        corner = [side.start for side in frame]
-        crops = _Crops(measure, near, None if labels is None else labels[frame], out)
-        crops.fill(group, boxes[group] - corner)
-    return out
+    crops = Crops(measure, scene, partition.boxes, partition)
+    if scene.mask is not None or crops.regions is not None:
+        crops.fill_singly(crops.wanted)
+        return crops.out
+    for equal in split_by(crops.sides[crops.wanted], crops.wanted):
+        if not crops.fill_stacked(equal):
+            crops.fill_singly(equal)
+    return crops.out
 
 
-def nearby_groups(scene: Scene, boxes: Array, wanted: Array) -> Iterator[tuple[Array, Box, Scene]]:
-    """Yield parts that lie together, the box around them, and its scene, read once if it fits."""
-    if not isinstance(scene.pixels, LazyArray):
-        yield wanted, tuple(slice(0, size) for size in scene.shape), scene
-        return
-    tile = scene.pixels.tile[: scene.ndim]
-    for group in _split_by(boxes[wanted, 0] // tile, wanted):
-        starts, stops = boxes[group, 0].min(axis=0), boxes[group, 1].max(axis=0)
-        frame = tuple(map(slice, starts.tolist(), stops.tolist()))
-        fits = (stops - starts).prod() <= 4 * math.prod(tile)
-        yield group, frame, scene.crop(frame).read() if fits else scene.crop(frame)
-
-
-def _split_by(keys: Array, items: Array) -> list[Array]:
-    """Split items into the groups whose rows of keys are equal."""
+def split_by(keys: Array, items: Array) -> list[Array]:
+    """Split items into the groups whose rows of keys are equal, in the keys' order."""
     if not len(items):
         return []
     order = np.lexsort(keys.T[::-1])
     return np.split(items[order], np.flatnonzero(np.diff(keys[order], axis=0).any(axis=1)) + 1)
 
 
-class _Crops:
-    """Fills rows of ``out`` from crops of one scene."""
+class Crops:
+    """Fills the rows of ``out`` from boxes of one scene."""
 
-    def __init__(self, measure: Measure, scene: Scene, labels: Array | None, out: Array) -> None:
-        self.measure, self.scene, self.labels, self.out = measure, scene, labels, out
-        if isinstance(scene.pixels, np.ndarray) and labels is not None:
-            self.labels = np.asarray(labels)
+    def __init__(
+        self, measure: Measure, scene: Scene, boxes: Array, partition: Partition | None = None
+    ) -> None:
+        self.measure, self.scene, self.boxes = measure, scene, boxes
+        self.regions = partition if isinstance(partition, Regions) else None
+        self.sides = boxes[:, 1] - boxes[:, 0]
+        self.wanted = np.flatnonzero((self.sides >= measure.least).all(axis=1))
+        self.out = np.full((len(boxes), measure.length), measure.empty, measure.dtype)
 
-    def fill(self, parts: Array, boxes: Array) -> None:
-        pixels, mask, _ = self.scene
-        if mask is not None or self.labels is not None or isinstance(pixels, LazyArray):
-            self._fill_singly(parts, boxes)
-            return
-        for equal in _split_by(boxes[:, 1] - boxes[:, 0], np.arange(len(parts))):
-            if not self._fill_stacked(parts[equal], boxes[equal]):
-                self._fill_singly(parts[equal], boxes[equal])
-
-    def _fill_stacked(self, parts: Array, boxes: Array) -> bool:
+    def fill_stacked(self, parts: Array) -> bool:
         """Give crops of one size to the route for stacks, and say whether there is one."""
-        size = tuple((boxes[0, 1] - boxes[0, 0]).tolist())
+        size = tuple(self.sides[parts[0]].tolist())
         step, axes = _STACK_PIXELS // math.prod(size), tuple(range(len(size)))
         if step < 2:
             return False
         crops = np.lib.stride_tricks.sliding_window_view(self.scene.pixels, size, axes)
         if self.scene.pixels.ndim > len(size):
             crops = np.moveaxis(crops, len(size), -1)  # Colours come last.
-        for start in range(0, len(parts), step):
-            rows = self.measure.describe_stack(crops[tuple(boxes[start : start + step, 0].T)])
+        for some in np.split(parts, range(step, len(parts), step)):
+            rows = self.measure.describe_stack(crops[tuple(self.boxes[some, 0].T)])
             if rows is None:
                 return False
-            self.out[parts[start : start + step]] = rows
+            self.out[some] = rows
         return True
 
-    def _fill_singly(self, parts: Array, boxes: Array) -> None:
-        def fill(start: int, stop: int) -> None:
-            for part, box in zip(parts[start:stop], boxes[start:stop].tolist(), strict=True):
-                with contextlib.suppress(NothingToMeasure):
-                    self.out[part] = self.measure.describe(self._crop(int(part), *box))
-
-        areas = (boxes[:, 1] - boxes[:, 0]).prod(axis=1)
-        if areas.sum() <= len(parts) * _PIXELS_WORTH_THREADS:
-            fill(0, len(parts))
+    def fill_singly(self, parts: Array) -> None:
+        areas = self.sides[parts].prod(axis=1)
+        outweighs = 2 * areas > areas.sum()  # Such a part gets all the threads to itself.
+        self._fill(parts[outweighs])
+        others = parts[~outweighs]
+        if areas[~outweighs].sum() <= len(others) * _PIXELS_WORTH_THREADS:
+            self._fill(others)
         else:
-            run_ranges(fill, len(parts), balanced_step(len(parts), 1, 16))
+            step = balanced_step(len(others), 1, 16)
+            run_ranges(lambda start, stop: self._fill(others[start:stop]), len(others), step)
 
-    def _crop(self, part: int, starts: list[int], stops: list[int]) -> Scene:
-        box = tuple(map(slice, starts, stops))
-        crop = self.scene.crop(box)
-        if self.labels is None:
-            return crop
-        inside = np.asarray(self.labels[box]) == part + 1
-        if crop.mask is not None:
-            inside &= crop.inside() != 0
-        return Scene(crop.pixels, inside, crop.ndim)
+    def _fill(self, parts: Array) -> None:
+        for part, (starts, stops) in zip(parts.tolist(), self.boxes[parts].tolist(), strict=True):
+            crop = self.scene.crop(box := tuple(map(slice, starts, stops)))
+            if self.regions is not None:
+                crop = crop.within(self.regions.labels[box] == int(self.regions.ids[part]))
+            if self.scene.mask is not None and not np.any(crop.mask):
+                continue
+            try:
+                self.out[part] = self.measure.describe(crop)
+            except NothingToMeasure as error:
+                self.out[part] = self.measure.empty if error.values is None else error.values

@@ -1,92 +1,86 @@
 """Label images: their regions, and where each lies."""
 
-import functools
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastlbp._kernels.counting.boxes import grow_boxes
 from fastlbp._runtime.arrays import Array, read_only
-from fastlbp.parts.lazy import LazyArray
-from fastlbp.parts.scene import Scene
-from fastlbp.parts.tiler import Tile, cut_tiles, tile_size
+from fastlbp._runtime.pool import run_each
+from fastlbp.parts.scene import Box, Shape, widened
 
-_TILE_PIXELS = 2**22
 _LARGEST_LISTED = 2**18  # Up to this label, a table with a row for each is cheap.
 
 
-class Regions:
-    """Each label from 1 up to the largest. One that does not occur has an empty box."""
+class Regions(NamedTuple):
+    """Some of the labels that occur in a label image, in rising order."""
 
-    def __init__(self, labels: Array) -> None:
-        self.labels = labels
-        self.shape = (max(map(_largest_label, _tiles(labels)), default=0),)
-
-    @property
-    def boxes(self) -> Array:
-        return self._measured[0]
+    labels: Any
+    ids: Array  # uint64
+    boxes: Array
+    areas: Array
 
     @property
-    def areas(self) -> Array:
-        return self._measured[1]
+    def shape(self) -> Shape:
+        return self.ids.shape
 
-    @functools.cached_property
-    def _measured(self) -> tuple[Array, Array]:
-        boxes, areas = np.zeros((*self.shape, 2, 3), np.int64), np.zeros(self.shape, np.int64)
-        boxes[:, 0] = np.iinfo(np.int64).max
-        for tile in _tiles(self.labels):
-            labels = plain_labels(np.asarray(tile.scene.pixels))
-            corner = (0, *(side.start for side in tile.own))[-3:]
-            grow_boxes(labels.reshape(-1, *labels.shape[-2:]), corner, boxes, areas)
-        boxes[areas == 0] = 0
-        return np.ascontiguousarray(boxes[..., -self.labels.ndim :]), areas
+    def numbers(self, box: Box) -> Array:
+        """Return a piece of the labels, as 1 for the first of the regions, and 0 for no region."""
+        labels, largest = plain_labels(self.labels[box]), int(self.ids[-1])
+        if largest == len(self.ids) and labels.max(initial=0) <= largest:
+            return labels
+        if largest <= max(labels.size, 2**12):
+            table = np.zeros(largest + 2, np.int32)
+            table[self.ids] = np.arange(1, len(self.ids) + 1)
+            return table.take(np.minimum(labels, np.uint64(largest + 1)).view(np.int64))
+        places = np.searchsorted(self.ids, labels, "right")
+        return np.where(self.ids[places - 1] == labels, places, 0)
 
+    def frame(self, some: Array, reach: int, shape: Shape) -> Box:
+        """Return the box around some of the regions, and so many pixels more."""
+        return widened(box_of_all(self.boxes[some]), reach, shape)
 
-def occurring_regions(labels: Array) -> tuple[Array, Regions]:
-    """Return the labels that occur, and their regions numbered 1, 2, 3..."""
-    regions = Regions(labels)
-    if regions.shape[0] <= _LARGEST_LISTED:
-        found = np.flatnonzero(regions.areas) + 1
-    else:
-        each = [np.unique(plain_labels(np.asarray(tile.scene.pixels))) for tile in _tiles(labels)]
-        found = np.trim_zeros(np.unique(np.concatenate(each)), "f")
-        found = found.astype(np.int64 if found[-1] < 2**63 else np.uint64)
-    if len(found) == regions.shape[0]:
-        return found, regions
-    numbered: Any = LazyArray(_Renumbered(labels, found))
-    return found, Regions(numbered if isinstance(labels, LazyArray) else np.asarray(numbered))
+    def within(self, some: Array, frame: Box, labels: Array) -> "Regions":
+        """Return some of the regions as they lie in a frame, given its labels."""
+        boxes = self.boxes[some] - [side.start for side in frame]
+        return Regions(labels, self.ids[some], boxes, self.areas[some])
 
 
-class _Renumbered:
-    """A label image whose labels are replaced by their ranks as it is read."""
-
-    def __init__(self, labels: Array, found: Array) -> None:
-        self.labels, self.found = labels, found.astype(np.uint64)
-        self.shape, self.dtype = labels.shape, np.min_scalar_type(len(found))
-        self.chunks = getattr(labels, "tile", None)
-
-    def __getitem__(self, box: Any) -> Array:
-        labels = plain_labels(np.asarray(self.labels[box]))
-        if self.found[-1] > _LARGEST_LISTED:
-            return np.searchsorted(self.found, labels, "right").astype(self.dtype)
-        ranks = np.zeros(self.found[-1] + 1, self.dtype)
-        ranks[self.found] = np.arange(1, len(self.found) + 1)
-        return ranks[labels]
+def box_of_all(boxes: Array) -> Box:
+    return tuple(map(slice, boxes[:, 0].min(axis=0).tolist(), boxes[:, 1].max(axis=0).tolist()))
 
 
-def _tiles(labels: Array) -> list[Tile]:
-    """Cut a label image, which may not be in memory."""
-    scene = Scene(labels, ndim=labels.ndim)
-    rows = _TILE_PIXELS * len(labels) // max(labels.size, 1) + 1
-    return cut_tiles(scene, tile_size(scene, rows, labels.shape[-1]))
+def find_regions(labels: Any, batches: Iterable[list[tuple[Box, Array]]]) -> Regions:
+    """Find all regions in one pass over the pieces of a label image."""
+    found = [each for pieces in batches for each in run_each(_regions_in, pieces)]
+    if len(found) == 1:
+        return Regions(labels, *found[0])
+    ids, boxes, areas = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(ids, kind="stable")
+    ids, boxes = ids[order], boxes[order]
+    firsts = np.flatnonzero(np.diff(ids, prepend=np.uint64(0)))
+    ends = np.minimum.reduceat(boxes[:, 0], firsts), np.maximum.reduceat(boxes[:, 1], firsts)
+    return Regions(labels, ids[firsts], np.stack(ends, 1), np.add.reduceat(areas[order], firsts))
 
 
-def _largest_label(tile: Tile) -> int:
-    labels = np.asarray(tile.scene.pixels)
-    largest = int(plain_labels(labels).max(initial=0))
-    if labels.dtype.kind == "i" and largest > np.iinfo(labels.dtype).max:
+def _regions_in(piece: tuple[Box, Array]) -> tuple[Array, Array, Array]:
+    box, labels = piece[0], plain_labels(piece[1])
+    largest = int(labels.max(initial=0))
+    if piece[1].dtype.kind == "i" and largest > np.iinfo(piece[1].dtype).max:
         raise ValueError("regions holds a negative label: use 0 for the background")
-    return largest
+    if largest <= _LARGEST_LISTED:
+        ids = np.arange(1, largest + 1, dtype=np.uint64)
+    else:  # Only where a label changes can a new one start.
+        flat = labels.ravel()
+        ids = np.trim_zeros(np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])), "f")
+        labels = plain_labels(np.searchsorted(ids, labels, "right"))
+    boxes, areas = np.zeros((len(ids), 2, 3), np.int64), np.zeros(len(ids), np.int64)
+    boxes[:, 0] = np.iinfo(np.int64).max
+    corner = (0, *(side.start for side in box))[-3:]
+    grow_boxes(labels.reshape((1, *labels.shape)[-3:]), corner, boxes, areas)
+    occurs = np.flatnonzero(areas)
+    return ids[occurs].astype(np.uint64), boxes[occurs, :, -len(box) :], areas[occurs]
 
 
 def plain_labels(labels: Array) -> Array:

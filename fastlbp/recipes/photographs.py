@@ -14,7 +14,9 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, positive_number
 from fastlbp.batch.extraction import Failure, map_images
 from fastlbp.batch.sources import as_batch, count_of
-from fastlbp.parts.inputs import as_array, as_image, is_path
+from fastlbp.io.images import stored_pixels
+from fastlbp.io.sources import is_path
+from fastlbp.parts.inputs import as_image
 from fastlbp.recipes.bit_depth import (
     White,
     eight_bit,
@@ -138,7 +140,7 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
             source, is_deep = image, True
             with contextlib.suppress(OSError, TypeError, ValueError):  # Describing reports it.
                 if not is_path(image):
-                    source = as_array(image)
+                    source = stored_pixels(image)
                     is_deep = self._white_of(as_image(source)) > 1
             kept.append(copy.copy(source) if is_deep else None)
             yield source

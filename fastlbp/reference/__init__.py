@@ -8,6 +8,7 @@ from .gray import to_gray
 from .histogram_distances import histogram_distances
 from .hlbp import hlbp, hlbp_maps, max_pool, square_codes
 from .hog import hog
+from .intensity import intensity_statistics
 from .lbp import lbp_codes, lbp_histogram
 from .lbp_family import clbp_histogram, lbp_top, lpq_histogram, ltp_histogram
 from .matrices import glcm, glcm_features, radiomic_textures
@@ -27,6 +28,7 @@ __all__ = [
     "hlbp",
     "hlbp_maps",
     "hog",
+    "intensity_statistics",
     "lbp_codes",
     "lbp_histogram",
     "lbp_top",

@@ -29,13 +29,18 @@ def gray_levels(
     bins: int | None = None,
     bin_width: float | None = None,
     value_range: Any = None,
+    outside: str = "clip",
 ) -> tuple[Array, int]:
     """Return each pixel's level, 0 outside the mask, and the number of levels."""
     inside = np.ones(gray.shape, bool) if mask is None else mask != 0
+    if outside == "exclude":
+        inside &= (gray >= value_range[0]) & (gray <= value_range[1])
     values = gray[inside].astype(np.float64)
     if value_range is None:
         value_range, bins = (0, 256), bins or 256
     low, high = (values.min(), values.max()) if isinstance(value_range, str) else value_range
+    if bin_width and isinstance(value_range, str) and value_range == "rounded":
+        low -= low % bin_width
     if bin_width is None:
         count = bins or 32
         below = count * (values - low) / (high - low) if high > low else 0

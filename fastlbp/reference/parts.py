@@ -15,7 +15,7 @@ def boxes(
     *,
     cell: int | None = None,
     grid: tuple[int, ...] | None = None,
-    window: int | None = None,
+    window: int | tuple[int, ...] | None = None,
     step: int = 1,
 ) -> tuple[list[Box], tuple[int, ...]]:
     """Return each part's box, and the shape in which the parts stand."""
@@ -27,10 +27,10 @@ def boxes(
             for size, n in zip(shape, grid, strict=True)
         ]
     elif window:
-        half = window // 2
+        halves = np.broadcast_to(window, len(shape)) // 2
         axes = [
             [slice(max(centre - half, 0), centre + half + 1) for centre in range(0, size, step)]
-            for size in shape
+            for size, half in zip(shape, halves, strict=True)
         ]
     else:
         return [(slice(None),) * len(shape)], ()

@@ -10,7 +10,9 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import stream
 from fastlbp.features.image.gray import to_gray
 from fastlbp.features.image.resize import resize
-from fastlbp.parts.inputs import as_array, as_image, is_path, is_pillow
+from fastlbp.io.images import stored_pixels
+from fastlbp.io.sources import is_path, is_pillow
+from fastlbp.parts.inputs import as_image
 from fastlbp.workflow.copies import THUMBNAIL, exact_fingerprint, fingerprint
 
 # Smaller images of different things look alike in a thumbnail.
@@ -28,7 +30,7 @@ class Glance(NamedTuple):
 def glance(image: Any) -> Glance:
     """Look at an image or its file. Of what is no grey or RGB picture, only the bytes count."""
     with contextlib.suppress(OSError, ValueError, TypeError):  # The model reports what it refuses.
-        pixels = as_image(as_array(image))
+        pixels = as_image(stored_pixels(image))
         step = max(len(pixels) // _ENOUGH_ROWS, 1)
         small = resize(pixels[step // 2 :: step], (THUMBNAIL, THUMBNAIL))
         near = fingerprint(to_gray(small)) if min(pixels.shape[:2]) >= _LEAST_SIDE else None

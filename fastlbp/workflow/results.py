@@ -12,7 +12,7 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.io.atomic import check_output
 from fastlbp.io.csv_text import write_csv
 from fastlbp.io.folders import PathLike
-from fastlbp.parts.inputs import is_path
+from fastlbp.io.sources import is_path
 from fastlbp.workflow.figures import HEADLINE, UNGRADABLE, Figures, Outcomes, figures_of
 from fastlbp.workflow.findings import Findings, Prediction
 from fastlbp.workflow.models import Verdicts, threshold_of

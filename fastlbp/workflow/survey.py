@@ -13,8 +13,8 @@ from tqdm import tqdm
 from fastlbp._runtime.arrays import Array
 from fastlbp.batch.mapping import Failure, map_images
 from fastlbp.batch.sources import Item
-from fastlbp.estimators.transformers import DescriptorTransformer
-from fastlbp.parts.inputs import is_path
+from fastlbp.estimators.descriptor_transformer import DescriptorTransformer
+from fastlbp.io.sources import is_path
 from fastlbp.recipes.photographs import ImageFeatures, rows_in_a_block
 from fastlbp.recipes.pipeline import Steps
 from fastlbp.workflow.glances import Glance, glance, glance_at_all

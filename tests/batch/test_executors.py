@@ -49,7 +49,7 @@ def test_a_worker_needs_no_declaration_of_a_notebooks_descriptor(monkeypatch):
     @descriptors.descriptor(measure, transformer="Mine")
     def mine(image, **where): ...
 
-    sent = cloudpickle.dumps(row_maker(mine, None, {}))
+    sent = cloudpickle.dumps(row_maker(mine, None, None, {}))
     (row,) = pickle.loads(sent).make_rows([Item(0, image, None)])
     assert row.values[0] == pytest.approx(image.mean())
 

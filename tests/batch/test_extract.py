@@ -229,7 +229,7 @@ def test_no_images():
     [
         ({"descriptor": "lbp"}, "descriptor must be one of.*lbp_histogram"),
         ({"descriptor": 3}, "descriptor must be"),
-        ({"pol": 3}, "no option 'pol'; it has pool, levels"),
+        ({"pol": 3}, "hlbp has no option 'pol'; did you mean 'pool'"),
         ({"pool": 0}, "^pool must be"),
         ({"pool": 0, "on_error": "nan"}, "^pool must be"),
         ({"on_error": "skip"}, "on_error must be"),
@@ -265,8 +265,8 @@ def test_one_bad_image_in_a_stack():
         extract(stack)
     with pytest.warns(RuntimeWarning, match="image 33"):
         assert_array_equal(extract(stack, on_error="nan"), expected)
-    with pytest.raises(TypeError, match="masked arrays"):
-        extract(np.ma.masked_invalid(stack))
+    expected[33] = hlbp(stack[33], mask=~np.isnan(stack[33]))
+    assert_array_equal(extract(np.ma.masked_invalid(stack)), expected)
 
 
 def test_a_gap_in_a_column_of_paths(paths):

@@ -178,7 +178,7 @@ def test_a_new_output_keeps_the_old_ones_link_and_permissions(paths):
         ("photos -o out.csv --descriptor lbp_histogram --mapping uniform", "riu2"),
         ("photos -o out.csv --descriptor lbp_histogram --radius 4 --points 32", "mapping"),
         ("photos -o out.csv --channel green", "channel must be"),
-        ("photos -o out.csv --channel 1,2", "channel must be"),
+        ("photos -o out.csv --channel red", "channel must be"),
         ("photos -o out.csv -j 0", "n_jobs must not be 0"),
         ("photos -o out.parquet", "pip install 'fastlbp-numba[parquet]'"),
         ("photos -o out.csv --scheduler unused", "pip install 'fastlbp-numba[dask]'"),

@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from fastlbp import extract
 from fastlbp.batch.journal import Journal
 from fastlbp.cli.main import main
-from fastlbp.io import images
+from fastlbp.io import sources
 from tests.image_files import read_table, write_images
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
@@ -24,13 +24,13 @@ WORDS = ["extract", "photos", "-o", "out.csv"]
 STUCK = """
 import threading
 from fastlbp.cli.main import main
-from fastlbp.io import images
+from fastlbp.io import sources
 from fastlbp.batch import journal
 
-read, add = images.read_image, journal.Journal.add
+read, add = sources.contents_of, journal.Journal.add
 journal._SECONDS_BETWEEN_SAVES = -1
 journal.Journal.add = lambda *row: (add(*row), print("saved", flush=True))
-images.read_image = lambda path: (
+sources.contents_of = lambda path: (
     threading.Event().wait() if path.endswith("0005.png") else read(path)
 )
 raise SystemExit(main())
@@ -47,8 +47,8 @@ def paths(tmp_path, monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The files that this process reads from now on."""
-    names, read = [], images.read_image
-    monkeypatch.setattr(images, "read_image", lambda path: names.append(path) or read(path))
+    names, read = [], sources.contents_of
+    monkeypatch.setattr(sources, "contents_of", lambda path: names.append(path) or read(path))
     return names
 
 

@@ -35,9 +35,10 @@ def textures():
 def test_each_transformer(paths, declared, options):
     expected = extract(paths, declared.function, **options)
     transformer = getattr(fastlbp, declared.transformer)(**options)
-    batch_options = {"channel": None, "on_error": "raise", "n_jobs": None}
+    batch_options = {"channel": None, "channel_axis": None, "on_error": "raise", "n_jobs": None}
     assert transformer.get_params() == declared.options | options | batch_options
-    assert all(f"\n{name} : " in transformer.__doc__ for name in transformer.get_params())
+    assert f"``{declared.name}``" in transformer.__doc__
+    assert f"class {declared.transformer}(" in inspect.getsource(type(transformer))
 
     assert_array_equal(clone(transformer).fit_transform(iter(paths)), expected, strict=True)
     restored = pickle.loads(pickle.dumps(transformer.fit(paths)))
@@ -47,9 +48,9 @@ def test_each_transformer(paths, declared, options):
 
 
 def test_options_are_keywords_that_fit_checks(paths):
-    assert str(inspect.signature(HLBP)).startswith("(*, pool: int = 4, levels: int = 2, cell")
+    assert str(inspect.signature(HLBP)).startswith("(pool=4, levels=2, *, channel=None")
     assert repr(HLBP().set_params(pool=3)) == "HLBP(pool=3)"
-    with pytest.raises(TypeError, match="HLBP has no option 'pol'"):
+    with pytest.raises(TypeError, match="HLBP has no option 'pol'; did you mean 'pool'"):
         HLBP(pol=3)
     for name, value in [("pool", 0), ("channel", "red"), ("on_error", "skip"), ("n_jobs", 0)]:
         with pytest.raises(ValueError, match=f"{name} must"):
@@ -124,3 +125,14 @@ def test_masks_reach_a_pipelines_transformer(textures):
         model = make_pipeline(first, StandardScaler(with_std=False))
         found = model.fit(images, labels, masks=masks).transform(images, masks=masks)
     np.testing.assert_allclose(found, expected - expected.mean(0), atol=1e-12)
+
+
+def test_a_model_that_was_fitted_with_masks_refuses_whole_images(textures, tmp_path):
+    (images, labels), masks = textures, np.tri(48, 48, 9)
+    model = make_pipeline(HLBP(), StandardScaler()).fit(images, labels, hlbp__masks=masks)
+    fastlbp.save_model(model, tmp_path / "model.npz")
+    for each in model, fastlbp.load_model(tmp_path / "model.npz"):
+        with pytest.raises(ValueError, match="fitted with masks"):
+            each.transform(images)
+        assert_array_equal(each[0].transform(images, masks=masks), extract(images, masks=masks))
+    assert model.fit(images).transform(images).shape == (12, 512)

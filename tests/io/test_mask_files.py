@@ -5,7 +5,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import fastlbp
-from fastlbp.io.masks import read_labels, read_mask
+from benchmarks.data import data_path
+from tests.image_files import read_labels, read_mask
 from tests.io.dicom_files import dataset_of, write_dicom
 
 IMAGE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -29,7 +30,9 @@ AS_PEOPLE_SAVE = {
     "white.bmp": GRAY.convert("RGB"),
     "darkest-blue.png": painted((0, 0, 0), (0, 0, 1)),
     "palette.tif": with_palette(INSIDE, [0, 0, 0, 255, 0, 0]),
-    "white-first.gif": with_palette(~INSIDE, [255, 255, 255, 0, 0, 0]),
+    "red-first.gif": with_palette(~INSIDE, [255, 0, 0, 0, 0, 0]),
+    "red-on-white.png": with_palette(INSIDE, [255, 255, 255, 255, 0, 0]),
+    "black-on-white.tif": with_palette(INSIDE, [255, 255, 255, 0, 0, 0]),
     "opaque.png": GRAY.convert("RGBA"),
     "layer.png": painted((255, 255, 255, 0), (255, 0, 0, 128)),
     "layer.tif": painted((255, 255, 255, 0), (255, 0, 0, 128)),
@@ -121,3 +124,68 @@ def test_pictures_that_hold_no_labels(tmp_path, name, cause):
     COLORED.convert("RGB").save(tmp_path / name)
     with pytest.raises(ValueError, match=f"{name}: {cause}"):
         read_labels(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.gif"])
+def test_white_at_index_0_beside_black_has_two_readings(tmp_path, name):
+    with_palette(INSIDE, [255, 255, 255, 0, 0, 0]).save(tmp_path / name, optimize=False)
+    with pytest.raises(ValueError, match=f"{name}: .*two readings.*black.*index 0"):
+        fastlbp.hlbp(IMAGE, mask=tmp_path / name)
+
+
+def test_imagejs_labels_are_a_mask_whatever_their_colours():
+    path = data_path("formats/science/grains-med-WTH-lbl.tif")
+    assert_array_equal(read_mask(path) != 0, tifffile.imread(path) != 0)
+
+
+@pytest.mark.parametrize(
+    "mask", [Image.fromarray(INSIDE + np.uint8(1)), painted((255,) * 3, (255, 0, 0))]
+)
+def test_a_file_with_no_outside_is_refused_unless_it_is_all_one_value(tmp_path, mask):
+    mask.save(path := tmp_path / "a.png")
+    with pytest.raises(ValueError, match=r"a\.png: .*regions="):
+        fastlbp.hlbp(IMAGE, mask=path)
+    Image.new(mask.mode, mask.size, "white").save(path)
+    assert_array_equal(fastlbp.hlbp(IMAGE, mask=path), fastlbp.hlbp(IMAGE))
+
+
+WHITE = np.array(GRAY)
+LOSSY = {
+    "cut-short.jp2": lambda path: GRAY.save(path, quality_mode="rates", quality_layers=[7]),
+    "jpeg2000.tif": lambda path: tifffile.imwrite(
+        path, WHITE, compression="jpeg2000", compressionargs={"level": 35, "reversible": False}
+    ),
+    "jpegxl.tif": lambda path: tifffile.imwrite(
+        path, WHITE, compression="jpegxl", compressionargs={"distance": 2}
+    ),
+    "webp.tif": lambda path: tifffile.imwrite(
+        path,
+        np.dstack([WHITE] * 3),
+        compression="webp",
+        compressionargs={"lossless": False, "level": 70},
+    ),
+    "stack.tif": lambda path: tifffile.imwrite(path, np.stack([WHITE] * 2), compression="jpeg"),
+}
+
+
+@pytest.mark.parametrize("name", LOSSY)
+def test_a_lossy_mask_is_cut_at_half_and_gives_no_labels(tmp_path, name):
+    LOSSY[name](path := tmp_path / name)
+    assert np.mean((read_mask(path, name == "stack.tif") != 0) != INSIDE) < 0.005
+    with pytest.raises(ValueError, match="lossy"):
+        read_labels(path, name == "stack.tif")
+
+
+@pytest.mark.parametrize("codec", ["jpeg2000", "jpegxl"])
+def test_lossless_labels_in_such_a_codec_are_exact(tmp_path, codec):
+    labels = (LABELS * INSIDE).astype("u1")
+    tifffile.imwrite(tmp_path / "a.tif", labels, compression=codec)
+    assert_array_equal(read_labels(tmp_path / "a.tif"), labels)
+    assert_array_equal(read_mask(tmp_path / "a.tif"), labels)
+
+
+def test_a_signed_imagej_mask_gives_its_true_values(tmp_path):
+    stored, scale = (LABELS + 32768).astype("u2"), {"cf": 0, "c0": -32768, "c1": 1}
+    tifffile.imwrite(tmp_path / "a.tif", stored, imagej=True, metadata=scale)
+    assert_array_equal(read_labels(tmp_path / "a.tif"), LABELS)
+    assert_array_equal(read_mask(tmp_path / "a.tif"), LABELS)

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from benchmarks.data import data_path
 from fastlbp import read_image
-from fastlbp.io.images import read_pillow
+from fastlbp.io.images import stored_pixels
 from tests.strategies import noise
 
 RGB, GRAY = noise((24, 40, 3)), noise((24, 40))
@@ -137,7 +137,7 @@ def test_orientation(tmp_path, suffix, orientation):
         path = saved(tmp_path / f"turned.{suffix}", pixels, exif=exif.tobytes())
         assert_same(read_image(path), expected)
         with Image.open(path) as image:
-            assert_array_equal(read_pillow(image), expected)
+            assert_array_equal(stored_pixels(image), expected)
 
 
 @pytest.mark.parametrize("pixels", [DEEP, DEEP[..., 0].copy()], ids=["rgb", "gray"])
@@ -151,7 +151,7 @@ def test_12_bit_values_stay_as_stored(tmp_path, pixels):
         header + pixels.astype(">u2").tobytes(),
     ):
         assert_same(read_image(written(tmp_path, data)), pixels)
-        assert_same(read_pillow(Image.open(io.BytesIO(data))), pixels)
+        assert_same(stored_pixels(Image.open(io.BytesIO(data))), pixels)
 
 
 @pytest.mark.parametrize(
@@ -254,8 +254,8 @@ def test_an_image_that_pillow_derived_is_taken_as_it_stands(tmp_path, suffix):
             photograph.convert("L"),
             ImageOps.exif_transpose(photograph),
         ):
-            assert_same(read_pillow(derived), np.asarray(derived))
-        assert_same(read_pillow(photograph), np.rot90(photograph, -1))
+            assert_same(stored_pixels(derived), np.asarray(derived))
+        assert_same(stored_pixels(photograph), np.rot90(photograph, -1))
 
 
 def test_a_string_like_a_url_is_a_local_path(tmp_path, monkeypatch):

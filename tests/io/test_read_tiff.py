@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 import fastlbp
-from fastlbp.io.images import read_pillow
+from fastlbp.io.images import stored_pixels
 from tests.strategies import noise
 
 GRAY, RGB = noise((24, 40)), noise((96, 128, 3))
@@ -156,7 +156,7 @@ def test_display_tables_of_16_bits_and_from_pillow(round_trip, path):
     assert_array_equal(fastlbp.read_image(path), GRAY, strict=True)
     with Image.open(path) as loaded:
         loaded.load()
-        assert_array_equal(read_pillow(loaded), GRAY, strict=True)
+        assert_array_equal(stored_pixels(loaded), GRAY, strict=True)
 
 
 @pytest.mark.parametrize("colors", [2, 64, 256])

@@ -12,13 +12,17 @@ from PIL import Image
 
 from benchmarks.data import data_path
 from fastlbp import read_image, read_volume
-from fastlbp.io.masks import read_labels, read_mask
-from fastlbp.io.volumes import check_aligned
+from fastlbp.parts.engine import open_layers
+from tests.image_files import read_labels, read_mask
 from tests.io.dicom_files import compressed, dataset_of, item, write_dicom
 from tests.strategies import noise
 
 VOLUME = noise((5, 12, 16), np.uint16) >> 4
 AFFINE = np.array([[-0.5, 0, 0, -10], [0, -0.7, 0, -20], [0, 0, 2, 30], [0, 0, 0, 1]])
+
+
+def check_aligned(scan, mask):
+    open_layers(scan, 3, mask=mask)
 
 
 def nifti(path, volume, affine=AFFINE, kind=nibabel.Nifti1Image, scaling=None):
@@ -53,7 +57,7 @@ WRITERS = {
     "bare.tif": tiff_with(metadata=None, photometric="minisblack", compression="zlib"),
     "big-endian.tif": tiff_with(byteorder=">", photometric="minisblack"),
     "one-page.tif": tiff_with(truncate=True, photometric="minisblack"),
-    "imagej.tif": tiff_with(imagej=True),
+    "imagej.tif": tiff_with(imagej=True, metadata={"axes": "ZYX"}),
     "imagej-one-page.tif": tiff_with(imagej=True, truncate=True, metadata={"axes": "ZYX"}),
     "stack.ome.tif": tiff_with(metadata={"axes": "ZYX"}),
     "3d-tiles.tif": tiff_with(volumetric=True, tile=(16, 16, 16), photometric="minisblack"),

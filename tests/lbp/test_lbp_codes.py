@@ -341,7 +341,7 @@ def test_bad_options_are_named(options, error, message):
         (np.pad([[np.nan]], (300, 0)), ValueError, "NaN"),
         (np.pad([[np.inf]], (0, 8)), ValueError, "infinity"),
         (np.zeros((9, 9), complex), TypeError, "real numbers"),
-        (np.ma.zeros((9, 9)), TypeError, "masked"),
+        (np.ma.masked_all((9, 9)), ValueError, "mask"),
     ],
 )
 def test_bad_images_are_named(function, image, error, message):

@@ -221,3 +221,18 @@ def test_clbp_tells_the_materials_of_kth_tips_apart():
     dataset = fastlbp.load_dataset(data_path("kth-tips"))
     nearest, _ = accuracies(fastlbp.extract(dataset.paths, clbp_histogram), dataset.labels, True)
     assert nearest >= 0.94
+
+
+@pytest.mark.parametrize("function", [fastlbp.lpq_histogram, fastlbp.clbp_histogram])
+def test_pixels_too_large_to_add_up_are_refused(function):
+    with pytest.raises(ValueError, match="too large to add up"):
+        function(noise((9, 9), np.float64) * 1e308)
+
+
+def test_lpq_and_lbp_top_give_counts_as_their_relatives_do():
+    volume = noise((5, 9, 11))
+    counts = fastlbp.lpq_histogram(volume[0], normalize=False)
+    assert_array_equal(counts / 63, fastlbp.lpq_histogram(volume[0]))
+    counts = fastlbp.lbp_top(volume, normalize=False, volume=True)
+    assert (counts.dtype, counts.sum()) == (np.int64, 3 * 189)
+    assert_array_equal(counts / 189, fastlbp.lbp_top(volume))

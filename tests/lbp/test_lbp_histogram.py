@@ -82,7 +82,7 @@ class TestAgainstTheReference:
     )
     def test_a_stack_equals_its_images(self, shape, bands, pattern, parts, normalize):
         stack, options = noise(shape + bands, shades=6), pattern | parts | {"normalize": normalize}
-        maker = row_maker(lbp_histogram, None, options)
+        maker = row_maker(lbp_histogram, None, None, options)
         rows = np.array([lbp_histogram(image, **options).ravel() for image in stack])
         assert_array_equal(maker.stack_rows(stack), rows, strict=True)
         names = maker.columns(stack.shape[1:])
@@ -195,7 +195,7 @@ def test_thousands_of_regions_take_one_pass(monkeypatch):
 
     def plain_gray(pixels, inside):
         read.append(pixels.size)
-        return fastlbp.parts.channels.plain_gray(pixels, inside)
+        return fastlbp.parts.gray.plain_gray(pixels, inside)
 
     monkeypatch.setattr(lbp_patterns, "plain_gray", plain_gray)
     counts = lbp_histogram(image, mapping="riu2", regions=regions, normalize=False)

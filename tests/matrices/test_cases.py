@@ -219,3 +219,53 @@ def test_region_table_equals_regionprops_with_an_extra_property():
     ours = fastlbp.region_table(IMAGE, labels, "glcm_features")
     assert list(ours)[2:] == COLUMNS[:25]
     assert_array_equal(list(ours.values())[2:], list(theirs.values())[1:])
+
+
+@all_three
+@pytest.mark.parametrize(
+    ("image", "options", "cause"),
+    [
+        (IMAGE / 255, {"value_range": (0, 255)}, "one level for the image's values, from 0"),
+        (IMAGE / 255, {"value_range": (0, 4095), "bins": 256}, "one level"),
+        (IMAGE + 1024.0, {"value_range": (-200, 300)}, "holds none of the image's values"),
+    ],
+)
+def test_a_range_in_other_units_is_refused(function, image, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        function(image, **options)
+    if function is not glcm:
+        for where in {"cell": 4}, {"window": 3}:
+            with pytest.raises(ValueError, match=cause):
+                fastlbp.extract(np.stack([image] * 2), function, **options, **where)
+
+
+@pytest.mark.parametrize("value_range", [(-200, 300), "own", "rounded"])
+def test_any_other_image_within_one_bin_is_flat(value_range):
+    options = {"value_range": value_range, "bin_width": 25, "features": "contrast"}
+    assert glcm_features(IMAGE % 9 + 30.0, **options) == 0
+    assert glcm_features(np.full((5, 5), -1000), **options) == 0
+
+
+@both
+@pytest.mark.parametrize("where", [{}, {"cell": 5}, {"window": 3}], ids=str)
+def test_pixels_beyond_the_range_can_leave_the_mask(function, where):
+    options = {"value_range": (40, 200), "bins": 6, **where}
+    within = (IMAGE >= 40) & (IMAGE <= 200)
+    expected = function(IMAGE, mask=within, **options)
+    assert_array_equal(function(IMAGE, outside="exclude", **options), expected)
+    assert_array_equal(
+        fastlbp.extract(IMAGE[None], function, outside="exclude", **options)[0], expected.ravel()
+    )
+    with pytest.raises(ValueError, match="NaN"):
+        function(np.where(within, IMAGE, np.nan), outside="exclude", **options)
+    with pytest.raises(ValueError, match=r"needs value_range=\(low, high\)"):
+        function(IMAGE, outside="exclude", value_range="own")
+
+
+def test_a_window_too_large_to_slide_is_refused_with_the_limit():
+    image = noise((120, 120), np.uint16, shades=4096)
+    options = {"value_range": (0, 65535), "bins": 4096, "window": 111}
+    with pytest.raises(ValueError, match=r"at most 12,2\d\d pairs at 4096 levels.*step=13"):
+        glcm_features(image, **options)
+    sliding = glcm_features(image, features="contrast", **options)[::60, ::60]
+    assert_allclose(glcm_features(image, step=60, **options)[..., 11:12], sliding, 1e-6)

@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastlbp
 from fastlbp import glcm, glcm_features, radiomic_textures, reference
 from fastlbp.cli.main import main
-from fastlbp.parts import lazy
-from tests.parts.test_lazy_arrays import Slices
+from fastlbp.parts import layers
+from tests.parts.chunked import Chunked
 from tests.strategies import noise
 
 CAMERA = skimage.data.camera()[:401, :333]
@@ -68,13 +68,18 @@ def test_threads_change_no_value(function):
 
 
 @pytest.mark.parametrize(
-    ("image", "where"), [*((CAMERA, each) for each in WHERE), (VOLUME, {"volume": True})]
+    ("image", "where"),
+    [
+        *((CAMERA, each) for each in WHERE),
+        (VOLUME, {"volume": True}),
+        (VOLUME, {"volume": True, "slices": "mean", "value_range": "own"}),
+    ],
 )
 def test_an_array_that_is_not_in_memory_is_read_a_tile_at_a_time(image, where, monkeypatch):
-    monkeypatch.setattr(lazy, "_TILE_BYTES", 10_000)
-    unread = {key: Slices(each) if np.ndim(each) == 2 else each for key, each in where.items()}
+    monkeypatch.setattr(layers, "BLOCK_BYTES", 10_000)
+    unread = {key: Chunked(each) if np.ndim(each) == 2 else each for key, each in where.items()}
     assert_array_equal(
-        glcm_features(source := Slices(image), **unread), glcm_features(image, **where)
+        glcm_features(source := Chunked(image), **unread), glcm_features(image, **where)
     )
     assert source.largest < 20_000
 
@@ -82,7 +87,7 @@ def test_an_array_that_is_not_in_memory_is_read_a_tile_at_a_time(image, where, m
 @pytest.mark.parametrize(
     ("image", "options", "megabytes"),
     [
-        (Slices(np.broadcast_to(np.uint8(7), (12_000, 12_000))), {}, 70),
+        (Chunked(np.broadcast_to(np.uint8(7), (12_000, 12_000))), {}, 70),
         (CAMERA, {"window": 7, "features": "joint_entropy"}, 15),
         (CAMERA, {"cell": 3, "features": "joint_entropy"}, 30),
     ],

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastlbp
 from fastlbp import reference
-from fastlbp.features.matrices import places
+from fastlbp.features.matrices import binning as levels
 from fastlbp.features.matrices.pair_features import IBSI_FEATURES
 from fastlbp.reference.parts import describe_parts
 from tests.strategies import images, layouts, noise
@@ -24,6 +24,7 @@ binnings = st.sampled_from(
         {"value_range": (-3, 255), "bin_width": 30},
         {"value_range": "own"},
         {"value_range": "own", "bin_width": 17},
+        {"value_range": "rounded", "bin_width": 25},
     ]
 )
 volume_options = st.sampled_from([{"volume": True, "slices": s} for s in (None, "mean", "merge")])
@@ -36,6 +37,8 @@ def scenes(draw, most=12):
     shape = draw(st.integers(2, most)), draw(st.integers(2, most) | st.just(70))
     shape = (draw(st.integers(1, 4)), *shape) if options else shape
     image = noise(shape, shades=draw(st.sampled_from([3, 2, 9, 1])), seed=draw(seeds))
+    if np.ptp(image):
+        image.flat[0] = 128  # Each range must hold some of an image that is not flat.
     if draw(st.booleans()):
         options = options | {"mask": noise(shape, seed=draw(seeds)) < draw(st.integers(90, 250))}
         options["mask"].flat[:2] = True
@@ -51,7 +54,7 @@ def on_both_routes(function, *arguments, **options):
     """Call a function, check that whole tables give the very same values, and return them."""
     listed = function(*arguments, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(places, "_MOST_SMALL_PIXELS", 0)
+        patch.setattr(levels, "_MOST_SMALL_PIXELS", 0)
         assert_array_equal(function(*arguments, **options), listed)
     return listed
 
@@ -69,7 +72,9 @@ def test_matrices(image, layout, symmetric, masked, seed):
     rng = np.random.default_rng(seed)
     offsets = [(0, 1), *rng.integers(-4, 5, (3, 2)).tolist(), (70, -1)]
     options = {"offsets": offsets, "symmetric": symmetric, "bins": rng.choice([2, 9, 256, 300])}
-    options["value_range"] = [(0, 256), (0.25, 0.75), "own"][seed % 3]
+    top = 256 if image.dtype == np.uint8 else 1
+    options["value_range"] = [(0, top), (0.25 * top, 0.75 * top), "own"][seed % 3]
+    image[0, 0] = top / 2  # A range must hold some of an image's pixels.
     if masked:
         options["mask"] = rng.random(image.shape[:2]) < 0.7
         options["mask"][0, :2] = True
@@ -120,8 +125,7 @@ def test_parts(scene, binning, kind, is_radiomic, seed):
     labels.flat[:2] = 4
     grid = (1, *[side // 3 + 1 for side in image.shape[-2:]])[-image.ndim :]
     parts = {kind: {"cell": 2, "grid": grid, "regions": labels}[kind]}
-    if min(image.shape) < 2 and kind != "regions":
-        return
+    assume(min(image.shape) > 1 or kind == "regions")
     name = "radiomic_textures" if is_radiomic else "glcm_features"
     ours = on_both_routes(getattr(fastlbp, name), image, mask=inside, **options, **parts)
     twin = twin_or_nan(getattr(reference, name), ours.shape[-1], **options)
@@ -139,11 +143,7 @@ def test_sliding_windows_equal_their_crops(scene, binning, directions, sizes, st
     image, options = scene
     options = options | binning | {"directions": directions, "step": step}
     options["window"], options["distance"] = sizes
-    try:
-        ours = fastlbp.glcm_features(image, **options)
-    except ValueError:
-        assert "mask" in options
-        return
+    ours = fastlbp.glcm_features(image, **options)  # Every mask leaves its first two pixels.
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("fastlbp.features.matrices.cooccurrence.can_slide", lambda *_: False)
         assert_allclose(ours, fastlbp.glcm_features(image, **options), 1e-6, 1e-9, strict=True)

@@ -1,5 +1,6 @@
 """Every descriptor on every kind of part: each is the descriptor of that part alone."""
 
+import contextlib
 import inspect
 
 import numpy as np
@@ -11,7 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import fastlbp
 from fastlbp import reference
 from fastlbp.features.descriptors import all_descriptors
-from fastlbp.features.lbp.code_histograms import CodeHistograms
+from fastlbp.parts.engine import open_layers
+from fastlbp.parts.partitions import Grid, Windows
 from fastlbp.parts.regions import Regions
 from fastlbp.reference.parts import describe_parts
 from tests.strategies import noise
@@ -33,7 +35,6 @@ PARTS = {
     "window": {"window": 19, "step": 11},
     "regions": {"regions": LABELS},
 }
-every_descriptor = pytest.mark.parametrize("name", WITH_PARTS)
 
 
 def alone(name):
@@ -41,28 +42,39 @@ def alone(name):
     measure, _ = WITH_PARTS[name].configure(SMALL.get(name, {}))
 
     def describe(crop, inside):
-        try:
-            mask = None if inside.all() else inside
-            return WITH_PARTS[name].function(crop, mask=mask, **SMALL.get(name, {}))
-        except ValueError:
-            return np.full(measure.length, measure.empty)
+        mask = None if inside.all() else inside
+        if min(inside.shape) >= measure.least:
+            with contextlib.suppress(fastlbp.NothingToMeasure):
+                return WITH_PARTS[name].function(crop, mask=mask, **SMALL.get(name, {}))
+        return np.full(measure.length, measure.empty)
 
     return describe
 
 
-@every_descriptor
-@pytest.mark.parametrize("kind", PARTS)
+# Codes lie where their centres do, and Gabor pools the whole image: their own tests check those.
+ALONE = [
+    (name, kind)
+    for name, declared in WITH_PARTS.items()
+    for kind, partition in [
+        ("cell", Grid),
+        ("grid", Grid),
+        ("window", Windows),
+        ("regions", Regions),
+    ]
+    if partition not in declared.measure.looks_around
+]
+
+
+@pytest.mark.parametrize(("name", "kind"), ALONE)
 @pytest.mark.parametrize("mask", [None, MASK], ids=["", "masked"])
 def test_a_part_is_described_alone(name, kind, mask):
-    if issubclass(WITH_PARTS[name].measure, CodeHistograms) and kind != "regions":
-        return  # A code lies where its centre does: their own tests check that.
     ours = WITH_PARTS[name].function(RGB, mask=mask, **PARTS[kind], **SMALL.get(name, {}))
     inside = np.ones_like(MASK) if mask is None else mask
     assert_allclose(ours, describe_parts(alone(name), RGB, inside, **PARTS[kind]), 1e-4, 1e-6)
     assert ours.dtype == (np.float32 if kind == "window" else np.float64)
 
 
-@every_descriptor
+@pytest.mark.parametrize("name", [name for name, kind in ALONE if kind == "regions"])
 def test_nothing_outside_a_region_matters(name):
     options = SMALL.get(name, {}) | {"regions": LABELS}
     signature = inspect.signature(WITH_PARTS[name].function).parameters
@@ -118,6 +130,26 @@ def test_bad_parts_are_refused_with_their_cause(options, cause):
         fastlbp.hlbp(RGB, **options)
 
 
+def test_a_region_has_the_histograms_of_the_radii_that_fit():
+    labels = np.pad(np.ones((4, 40), int), ((3, 38), (2, 10)))
+    for function in fastlbp.lbp_histogram, fastlbp.clbp_histogram:
+        both, inner = (function(RGB, regions=labels, radius=r, mapping="riu2") for r in ((1, 2), 1))
+        assert_array_equal(both, np.hstack([inner, 0 * inner]))
+        assert inner.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("name", ["lbp_histogram", "clbp_histogram", "hlbp", "glcm_features"])
+@pytest.mark.parametrize("mask", [None, np.ones((45, 52))], ids=["", "masked"])
+def test_nan_around_regions_that_are_all_too_small_gives_empty_rows(name, mask):
+    labels, options = np.zeros((45, 52), int), {"value_range": "own"} if "glcm" in name else {}
+    labels[3, 3], labels[9, 9] = 1, 2
+    found = getattr(fastlbp, name)(
+        np.where(labels, 1, np.nan), regions=labels, mask=mask, **options
+    )
+    assert len(found) == 2
+    assert not np.nan_to_num(found).any()
+
+
 def test_no_region_gives_no_row():
     assert fastlbp.color_moments(RGB, regions=0 * LABELS, mask=MASK).shape == (0, 6)
 
@@ -136,10 +168,11 @@ def test_boxes_equal_scipys(shape, dtype):
     from scipy.ndimage import find_objects
 
     labels = np.random.default_rng(sum(shape)).integers(0, 12, shape)
-    regions = Regions(labels.astype(dtype))
-    boxes = [tuple(map(slice, *box)) if box.any() else None for box in regions.boxes]
-    assert boxes == find_objects(labels)
-    assert_array_equal(regions.areas, np.bincount(labels.ravel())[1:])
+    regions = open_layers(labels, len(shape), regions=labels.astype(dtype)).regions
+    boxes = [tuple(map(slice, *box)) for box in regions.boxes]
+    assert boxes == list(filter(None, find_objects(labels)))
+    ids, areas = np.unique(labels[labels > 0], return_counts=True)
+    assert (regions.ids.tolist(), regions.areas.tolist()) == (ids.tolist(), areas.tolist())
 
 
 class TestSlidingCodes:

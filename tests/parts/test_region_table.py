@@ -122,3 +122,65 @@ def test_a_resumed_run_reuses_no_row_of_another_mask(save, capsys, monkeypatch):
     assert "skipping 1 finished" in capsys.readouterr().err
     expected = [fastlbp.color_moments(RGB, mask=label == LABELS) for label in (1, 2)]
     np.testing.assert_allclose(read("t.csv").iloc[:, 1:], expected)
+
+
+def test_pixels_are_those_that_were_measured(save):
+    inside = np.tri(40, 60, 10, bool)
+    expected = np.bincount(LABELS[inside], minlength=6)[1:].tolist()
+    masked = np.ma.MaskedArray(RGB[..., 0], ~inside)
+    for image, mask in (RGB, inside), (masked, None):
+        table = fastlbp.region_table(image, LABELS, "color_moments", mask=mask)
+        assert table["pixels"].tolist() == expected
+        assert_array_equal(
+            table["mean_red"], fastlbp.color_moments(RGB, regions=LABELS, mask=inside)[:, 0]
+        )
+    for name, pixels in ("images", RGB), ("labels", LABELS), ("masks", inside):
+        save(f"{name}/a.png", pixels)
+    assert run("--regions", "labels", "--masks", "masks") == 0
+    assert read("t.csv")["pixels"].tolist() == expected
+
+
+@pytest.mark.parametrize("output", ["t.csv", "t.npz", "t.parquet"])
+def test_labels_above_2_to_the_63_stay_themselves(save, output):
+    save("images/a.png", RGB)
+    np.save("labels.npy", np.where(LABELS > 2, np.uint64(2**64 - 1), LABELS))
+    assert run("--regions", "labels.npy", output=output) == 0
+    assert read(output)["region"].tolist() == [1, 2, 2**64 - 1]
+
+
+def test_a_plain_function_is_called_on_each_crop():
+    def brightest(crop, mask):
+        assert mask.dtype == bool
+        return crop[mask].max(axis=0)
+
+    inside = (LABELS != 3) & np.tri(40, 60, 30, bool)
+    wanted = {"top": brightest, "area": lambda crop, mask: mask.sum(), "color_moments": {}}
+    table = pd.DataFrame(fastlbp.region_table(RGB, LABELS, wanted, mask=inside))
+    assert list(table.columns[2:7]) == ["top_0", "top_1", "top_2", "area", "mean_red"]
+    assert_array_equal(table["area"], table["pixels"].where(table["region"] != 3))
+    assert table["top_1"][3] == RGB[20:, 20:40, 1].max()
+    each = fastlbp.region_table(RGB, LABELS, brightest, channel=[2, 0])
+    assert list(each)[2:] == ["band2_brightest", "band0_brightest"]
+
+
+def test_extract_calls_a_function_on_parts_unless_it_takes_the_option_itself():
+    means = RGB.reshape(2, 20, 3, 20, 3).mean(axis=(1, 3, 4)).ravel()
+    for where in {"cell": 20}, {"grid": (2, 3)}:
+        np.testing.assert_allclose(fastlbp.extract([RGB], np.mean, **where), [means])
+    found = fastlbp.extract([RGB], lambda crop, mask: crop[mask].mean(), regions=LABELS)
+    np.testing.assert_allclose(found, [means[1:]])
+    assert fastlbp.extract([RGB], np.shape, window=5, step=39).tolist() == [[3, 3, 3, 3, 5, 3] * 2]
+    assert fastlbp.extract([RGB], lambda image, cell: len(image) + cell, cell=2).tolist() == [[42]]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "cause"),
+    [
+        ({"mean": lambda crop: 0}, "mean needs an argument mask="),
+        ({"ragged": lambda crop, mask: np.zeros(crop[0, 0, 0] % 7 + 1)}, "ragged gave"),
+        ({"pixels": lambda crop, mask: 0}, "column 'pixels' already"),
+    ],
+)
+def test_a_function_that_gives_no_table_is_refused(wanted, cause):
+    with pytest.raises((TypeError, ValueError), match=cause):
+        fastlbp.region_table(RGB, LABELS, wanted)

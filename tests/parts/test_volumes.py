@@ -14,7 +14,7 @@ from tests.image_files import read_table
 from tests.strategies import noise
 
 VOLUME = noise((6, 12, 14))
-LABELS = np.broadcast_to(np.uint8([3, 70]).repeat(7), VOLUME.shape)
+LABELS = np.broadcast_to(np.uint8([3, 0, 70]).repeat([6, 1, 7]), VOLUME.shape)
 
 
 @pytest.fixture
@@ -52,8 +52,8 @@ def test_a_mirrored_overlay_is_refused(overlay):
 
 @pytest.mark.usefixtures("_files")
 def test_lbp_top_gives_one_row_through_every_interface():
-    expected, transformer = [fastlbp.lbp_top(VOLUME, mask=LABELS)], fastlbp.LBPTOP()
-    assert_array_equal(fastlbp.extract(VOLUME[None], "lbp_top", masks=LABELS), expected)
+    expected, transformer = [fastlbp.lbp_top(VOLUME)], fastlbp.LBPTOP()
+    assert_array_equal(fastlbp.extract(VOLUME[None], "lbp_top", masks=LABELS + 1), expected)
     assert_array_equal(transformer.fit_transform(["scans/a.nii.gz"]), expected)
     assert main(["extract", "scans", "-o", "t.npz", "--descriptor", "lbp_top"]) == 0
     _, columns, values = read_table(Path("t.npz"))
@@ -64,10 +64,10 @@ def test_lbp_top_gives_one_row_through_every_interface():
 @pytest.mark.usefixtures("_files")
 def test_a_function_of_the_users_gets_volumes_too():
     def total(voxels, mask, volume):
-        return voxels[mask == 70].sum()
+        return voxels[mask].sum()
 
     found = fastlbp.extract(["scans/a.nii.gz"], total, masks="labels/a.nii", volume=True)
-    assert found.tolist() == [[VOLUME[..., 7:].sum()]]
+    assert found.tolist() == [[VOLUME.sum() - VOLUME[..., 6].sum()]]
 
 
 @pytest.mark.usefixtures("_files")

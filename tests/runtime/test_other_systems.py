@@ -12,7 +12,8 @@ import fastlbp
 from fastlbp.batch import chunks
 from fastlbp.cli.main import main
 from fastlbp.cli.recipe_options import use_jobs
-from fastlbp.io import images
+from fastlbp.io import sources
+from fastlbp.io.picture import Picture
 from tests.image_files import read_table, write_images
 
 
@@ -32,7 +33,9 @@ def test_a_windows_client_sends_rooted_paths_as_they_are(monkeypatch):
     monkeypatch.setattr(chunks, "os", windows)
     monkeypatch.setattr(chunks, "Path", types.SimpleNamespace(cwd=lambda: r"C:\work"))
     read = []
-    monkeypatch.setattr(images, "read_image", lambda path: read.append(path) or np.eye(2))
+    monkeypatch.setattr(
+        sources, "open_file", lambda path, *_, **__: read.append(path) or Picture(np.eye(2))
+    )
     paths = ["/data/a.jpg", PureWindowsPath("/data/b.jpg"), r"D:\c.jpg", "d.jpg"]
     with ThreadPoolExecutor(1) as workers:
         fastlbp.extract(paths, lambda image: [0], executor=workers)

@@ -1,4 +1,4 @@
-"""The moments of Gabor magnitudes in a tile.
+"""The Gabor magnitudes in a tile, and their moments.
 
 Pixels outside the mask are NaN in the strip. They spoil exactly those responses that they lie
 behind, so the responses that count are the ones that are numbers.
@@ -44,42 +44,52 @@ def _magnitudes(real: Any, imag: Any, n: int) -> Any:
 
 
 @stage
-def _filter_tile(
-    strip: Array, rows: int, cols: int, bank: Bank, lines: Array, found: Array, out: Array
-) -> None:
-    (frequencies, angles), pitch = bank.reaches.shape, strip.shape[1]
-    margin = bank.down.shape[2] - 1
-    for f, k in np.ndindex(frequencies, angles // 2 + 1):
-        reach, n = bank.reaches[f, k], 0
-        down, across = bank.down[f, k, : reach + 1], bank.across[f, k, : reach + 1]
-        for row in range(rows):
-            first = (row + margin) * pitch + margin - reach
-            filter_columns(strip, first, pitch, cols + 2 * reach, down, lines)
-            for col in range(0, cols, RUN):
-                if k == 0:  # The taps down are real.
-                    rr, ri, _, _ = filter_lines_at(lines, col, across)
-                    store(found, (0, n), _magnitudes(rr, ri, cols - col))
-                elif 2 * k == angles:  # The taps across are real.
-                    rr, _, ir, _ = filter_lines_at(lines, col, across)
-                    store(found, (0, n), _magnitudes(rr, ir, cols - col))
-                else:  # The mirrored angle's taps across are these ones' conjugates.
-                    rr, ri, ir, ii = filter_lines_at(lines, col, across)
-                    store(found, (0, n), _magnitudes(rr - ii, ir + ri, cols - col))
-                    store(found, (1, n), _magnitudes(rr + ii, ir - ri, cols - col))
-                n += RUN
-        _moments(found[0], n, out[f, k])
-        if 0 < 2 * k < angles:
-            _moments(found[1], n, out[f, angles - k])
+def _filter_tile(strip: Array, shape: Any, bank: Bank, f: int, k: int, work: Any) -> int:
+    """Write a filter's magnitudes to ``found[0]``, and any of its mirror image to ``found[1]``."""
+    (rows, cols), (lines, found), angles = shape, work, bank.reaches.shape[1]
+    margin, pitch, reach, n = bank.down.shape[2] - 1, strip.shape[1], bank.reaches[f, k], 0
+    down, across = bank.down[f, k, : reach + 1], bank.across[f, k, : reach + 1]
+    for row in range(rows):
+        first = (row + margin) * pitch + margin - reach
+        filter_columns(strip, first, pitch, cols + 2 * reach, down, lines)
+        for col in range(0, cols, RUN):
+            if k == 0:  # The taps down are real.
+                rr, ri, _, _ = filter_lines_at(lines, col, across)
+                store(found, (0, n), _magnitudes(rr, ri, cols - col))
+            elif 2 * k == angles:  # The taps across are real.
+                rr, _, ir, _ = filter_lines_at(lines, col, across)
+                store(found, (0, n), _magnitudes(rr, ir, cols - col))
+            else:  # The mirrored angle's taps across are these ones' conjugates.
+                rr, ri, ir, ii = filter_lines_at(lines, col, across)
+                store(found, (0, n), _magnitudes(rr - ii, ir + ri, cols - col))
+                store(found, (1, n), _magnitudes(rr + ii, ir - ri, cols - col))
+            n += RUN
+    return n
 
 
 @kernel
-def magnitude_moments(
-    strips: Array, rows: int, cols: int, bank: Bank, lines: Array, found: Array, out: Array
-) -> None:
+def magnitude_moments(strips: Array, shape: Any, bank: Bank, work: Any, out: Array) -> None:
     """Write counts, means and sums of squared deviations to ``out[strip, frequency, angle]``.
 
-    A strip is a tile of ``rows`` x ``cols`` pixels with the widest filter's margin around it.
-    ``found`` has two rows, each with room for a tile's whole runs.
+    A strip is a tile of that shape with the widest filter's margin around it. ``work`` is the
+    lines of ``filter_columns``, and two rows, each with room for a tile's whole runs.
     """
-    for index in range(len(strips)):
-        _filter_tile(strips[index], rows, cols, bank, lines, found, out[index])
+    (frequencies, angles), found = bank.reaches.shape, work[1]
+    for index, f, k in np.ndindex(len(strips), frequencies, angles // 2 + 1):
+        n = _filter_tile(strips[index], shape, bank, f, k, work)
+        _moments(found[0], n, out[index, f, k])
+        if 0 < 2 * k < angles:
+            _moments(found[1], n, out[index, f, angles - k])
+
+
+@kernel
+def magnitude_planes(strip: Array, bank: Bank, work: Any, out: Array) -> None:
+    """Write the magnitudes of such a strip to ``out[row, col, frequency, angle]``."""
+    (rows, cols, frequencies, angles), found = out.shape, work[1]
+    for row in range(rows):  # All planes of a row at once, while it is in the cache.
+        for f, k in np.ndindex(frequencies, angles // 2 + 1):
+            _filter_tile(strip[row:], (1, cols), bank, f, k, work)
+            for mirrored in range(2 if 0 < 2 * k < angles else 1):
+                some, plane = found[mirrored], out[row, :, f, angles - k if mirrored else k]
+                for col in range(cols):
+                    plane[col] = some[col]

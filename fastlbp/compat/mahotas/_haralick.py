@@ -11,10 +11,10 @@ from fastlbp.features.matrices.binning import (
     Scale,
     as_levels,
     frame_whole,
+    is_large,
 )
 from fastlbp.features.matrices.pair_features import PairFeatures
 from fastlbp.features.matrices.pair_tables import add_matrices
-from fastlbp.features.matrices.places import is_large
 from fastlbp.parts.scene import Scene
 
 _DIRECTIONS = {

@@ -13,8 +13,10 @@ from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.pool import run_each
 from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.compat.patching import unpatched
-from fastlbp.features.filters.strips import Padding, Place, padded_strips, tile_places
-from fastlbp.parts.inputs import require_finite
+from fastlbp.features.filters.strips import Padding, filter_tile, padded_strips
+from fastlbp.parts.gray import require_finite
+from fastlbp.parts.scene import Scene
+from fastlbp.parts.tiler import Tile, cut_tiles
 
 # SciPy's name for each way to pad, and NumPy's.
 _PADDINGS = {
@@ -86,14 +88,15 @@ def _convolve(
     real, imag = (np.empty(gray.shape, gray.dtype if is_float else dtype.name) for _ in range(2))
     padding = Padding(len(wave.weights) // 2, wave.weights.shape[1] // 2, _PADDINGS[mode], outside)
 
-    def respond(place: Place) -> None:
-        rows, cols = place
-        strips, lines = padded_strips(gray[None], place, padding)
+    def respond(tile: Tile) -> None:
+        rows, cols = tile.own
+        strips, lines = padded_strips(gray[None], tile.own, padding)
         sums = shaped_scratch("gabor sums", lines.shape, np.float64)
         out = real[rows], imag[rows]
         write_responses(strips[0], wave, lines, sums, (cols.start, cols.stop), not is_float, out)
 
-    run_each(respond, tile_places(gray.shape, min(max(gray.size // 4, 2**13), 2**16)))
+    size = filter_tile(gray.shape, min(max(gray.size // 4, 2**13), 2**16))
+    run_each(respond, cut_tiles(Scene(gray), size))
     return real, imag
 
 

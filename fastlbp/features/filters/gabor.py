@@ -2,22 +2,33 @@
 
 import functools
 import math
+import operator
 from typing import Any, Unpack
 
 import numpy as np
 
-from fastlbp._kernels.filters.gabor import Bank, magnitude_moments
+from fastlbp._kernels.filters.gabor import Bank, magnitude_moments, magnitude_planes
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import positive_number, whole_number
-from fastlbp._runtime.pool import balanced_step, run_each, run_ranges
+from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.filters.strips import Padding, Place, padded_strips, tile_places, whole_runs
-from fastlbp.parts.channels import plain_gray
+from fastlbp.features.filters.filled import FilledOutside
+from fastlbp.features.filters.strips import Padding, filter_tile, padded_strips, whole_runs
+from fastlbp.features.pooled_planes import (
+    new_planes,
+    pool_in_regions,
+    pool_in_windows,
+    pooling_tile,
+)
 from fastlbp.parts.engine import Where, describe
+from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
-from fastlbp.parts.measure import Measure, NothingToMeasure
-from fastlbp.parts.scene import Scene, Shape
+from fastlbp.parts.measure import NothingToMeasure, Tallied
+from fastlbp.parts.partitions import Partition, Windows
+from fastlbp.parts.regions import Regions
+from fastlbp.parts.scene import Box, Scene, Shape, box_shape, box_within, whole_box
+from fastlbp.parts.tiler import Tile, cut_tiles, whole_tile
 
 MAX_FREQUENCIES, MAX_ORIENTATIONS = 64, 180
 LEAST_FREQUENCY = 0.002  # Its filter is 1,689 pixels wide.
@@ -25,18 +36,21 @@ LEAST_FREQUENCY = 0.002  # Its filter is 1,689 pixels wide.
 # The envelope's deviation, in wavelengths, of a filter that passes one octave.
 _SIGMA = 1 / math.pi * math.sqrt(math.log(2) / 2) * 3
 _TILE_PIXELS = 2**14
+_LARGEST_SQUARED = 1e150
 
 
-class _Gabor(Measure):
-    name = "gabor_energies"
+class _Gabor(FilledOutside, Tallied):
+    """Windows and regions pool the whole picture's responses. All else is filtered alone."""
+
+    name, looks_around = "gabor_energies", (Windows, Regions)
 
     def __init__(self, frequencies: Any, orientations: Any) -> None:
         self.frequencies = _checked_frequencies(frequencies)
         self.orientations = whole_number("orientations", orientations, 1, MAX_ORIENTATIONS)
         self.bank = _bank(self.frequencies, self.orientations)
         self.length = 2 * self.bank.reaches.size
-        margin = self.bank.down.shape[2] - 1
-        self.padding = Padding(margin, margin, "symmetric", np.nan)
+        self.reach = self.bank.down.shape[2] - 1
+        self.padding = Padding(self.reach, self.reach, "symmetric", np.nan)
 
     def columns(self, shape: Shape) -> list[str]:
         return [
@@ -47,12 +61,19 @@ class _Gabor(Measure):
         ]
 
     def describe(self, scene: Scene) -> Array:
-        gray, inside = scene.gray()
-        measure = functools.partial(self._moments, gray[None], inside)
-        places = tile_places(gray.shape, _TILE_PIXELS)
-        moments = measure(*places) if len(places) == 1 else _pooled(run_each(measure, places))
+        return self.finish(self.tally(whole_tile(scene)), scene.shape)  # It needs no survey.
+
+    def fixed_tile(self, shape: Shape, dtype: np.dtype[Any]) -> Shape:
+        return filter_tile(shape, _TILE_PIXELS)
+
+    def tally_fixed(self, tile: Tile) -> Array:
+        gray, inside = tile.scene.gray()
+        return self._moments(gray[None], inside, box_within(tile.own, tile.frame))
+
+    def finish(self, total: list[Array], shape: Shape) -> Array:
+        moments = total[0] if len(total) == 1 else _pooled(total)
         if not moments[..., 0].all():
-            side = 2 * self.padding.above + 1
+            side = 2 * self.reach + 1
             raise NothingToMeasure(
                 f"the mask leaves no response: frequency {min(self.frequencies)} needs {side} x "
                 f"{side} pixels inside it"
@@ -61,27 +82,63 @@ class _Gabor(Measure):
 
     def describe_stack(self, stack: Array) -> Array | None:
         count, height, width = stack.shape[:3]
-        places = tile_places((height, width), _TILE_PIXELS)
-        if len(places) > 1:
+        if any(map(operator.lt, filter_tile((height, width), _TILE_PIXELS), (height, width))):
             return None
 
         def rows_of(start: int, stop: int) -> Array:
             gray = plain_gray(stack[start:stop].reshape(-1, *stack.shape[2:]))
-            return _features(self._moments(gray.reshape(-1, height, width), None, places[0]))
+            images = gray.reshape(-1, height, width)
+            return _features(self._moments(images, None, whole_box((height, width))))
 
-        rim = 2 * self.padding.above
-        most = 4 * _TILE_PIXELS // ((height + rim) * (width + rim)) + 1
+        most = 4 * _TILE_PIXELS // ((height + 2 * self.reach) * (width + 2 * self.reach)) + 1
         return np.concatenate(run_ranges(rows_of, count, balanced_step(count, most // 4, most)))
 
-    def _moments(self, images: Array, inside: Array | None, place: Place) -> Array:
+    def _moments(self, images: Array, inside: Array | None, box: Box) -> Array:
         """Return (images, filters, 3): a tile's count, mean and sum of squared deviations."""
         moments = np.zeros((len(images), *self.bank.reaches.shape, 3))
-        if inside is None or inside[place].any():
-            strips, lines = padded_strips(images, place, self.padding, inside)
-            rows, cols = images[0][place].shape
+        if inside is None or inside[box].any():
+            strips, lines = padded_strips(images, box, self.padding, inside)
+            rows, cols = box_shape(box)
             found = shaped_scratch("gabor magnitudes", (2, rows * whole_runs(cols)), np.float64)
-            magnitude_moments(strips, rows, cols, self.bank, lines, found, moments)
+            magnitude_moments(strips, (rows, cols), self.bank, (lines, found), moments)
         return moments.reshape(len(images), -1, 3)
+
+    def admit(self, scene: Scene, labels: Array | None, notes: list[Any]) -> Scene:
+        if labels is None or scene.pixels.dtype.kind != "f":
+            return scene
+        known = np.atleast_3d(np.isfinite(scene.pixels)).all(axis=2) | (labels != 0)
+        return scene if known.all() else scene.within(known)
+
+    def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
+        if not isinstance(partition, Regions):
+            return None
+
+        def fill(tile: Tile, out: Array) -> None:
+            self._magnitudes(tile.scene, box_within(tile.own, tile.frame), out)
+
+        tiles = cut_tiles(scene, filter_tile(scene.shape, _TILE_PIXELS), (self.reach, self.reach))
+        return pool_in_regions(fill, self.length // 2, tiles, partition, scene.mask)
+
+    def window_tile(self, windows: Windows) -> tuple[int, int]:
+        return pooling_tile(windows, 256 if self.length <= 48 else 64)
+
+    def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
+        box = windows.frame(every := whole_box(windows.shape), 0, scene.shape)
+        values, shaped = new_planes((*box_shape(box), self.length // 2))
+        self._magnitudes(scene, box, shaped)
+        by_filter = out.reshape(*windows.shape, -1, 2)
+        pool_in_windows(values, scene.crop(box).inside(), windows.within(every, box), by_filter)
+        return True
+
+    def _magnitudes(self, scene: Scene, box: Box, out: Array) -> None:
+        """Fill (rows, cols, filters) for a box that has the filters' reach around it."""
+        gray = self.filled(scene)
+        if gray.dtype == np.float64 and not abs(gray).max() < _LARGEST_SQUARED:
+            raise ValueError("the pixels are too large to square in float64: scale them down")
+        strips, lines = padded_strips(gray[None], box, self.padding)
+        found = shaped_scratch("gabor magnitudes", (2, whole_runs(out.shape[1])), np.float64)
+        planes = out.reshape(*out.shape[:2], *self.bank.reaches.shape)
+        magnitude_planes(strips[0], self.bank, (lines, found), planes)
 
 
 def _pooled(tiles: list[Array]) -> Array:
@@ -139,6 +196,10 @@ def gabor_energies(
     The responses are those of ``skimage.filters.gabor`` to the unscaled image as floats, mirrored
     at its edges. With a mask, a response counts if all the pixels behind it are inside.
 
+    Windows and regions are mostly narrower than the filters, so they pool the whole image's
+    responses whose centres lie there. Pixels outside the mask are then filtered as the mean of the
+    others, and not pooled.
+
     Parameters
     ----------
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
@@ -152,7 +213,7 @@ def gabor_energies(
     -------
     array of shape (frequencies * orientations * 2,), or one such for each part
         For each frequency, then each angle: the magnitudes' mean and population deviation.
-        A part whose mask has no room for the widest filter is NaN.
+        A cell whose mask has no room for the widest filter is NaN.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Cutting images into the padded float64 tiles that separable filters read."""
+"""The padded float64 tiles that separable filters read."""
 
 import functools
 from typing import Any, NamedTuple
@@ -9,8 +9,7 @@ from fastlbp._kernels.filters.separable import RUN, gather_strips
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import even_step
 from fastlbp._runtime.scratch import shaped_scratch
-
-Place = tuple[slice, slice]
+from fastlbp.parts.scene import Box
 
 _TILE_COLS = 256
 
@@ -28,20 +27,14 @@ def whole_runs(n: int) -> int:
     return -(-n // RUN) * RUN
 
 
-def tile_places(shape: tuple[int, ...], pixels: int) -> list[Place]:
-    """Cut tiles of about so many pixels, whatever the number of threads."""
-    height, width = shape
-    wide = whole_runs(even_step(width, _TILE_COLS))
-    tall = even_step(height, pixels // wide)
-    return [
-        (slice(top, min(top + tall, height)), slice(left, min(left + wide, width)))
-        for top in range(0, height, tall)
-        for left in range(0, width, wide)
-    ]
+def filter_tile(shape: tuple[int, ...], pixels: int) -> tuple[int, int]:
+    """Return the sides of tiles of about so many pixels, whatever the number of threads."""
+    wide = whole_runs(even_step(shape[1], _TILE_COLS))
+    return even_step(shape[0], pixels // wide), wide
 
 
 def padded_strips(
-    images: Array, place: Place, padding: Padding, inside: Array | None = None
+    images: Array, place: Box, padding: Padding, inside: Array | None = None
 ) -> tuple[Array, Array]:
     """Return a tile of each plain image with its margins, and room for ``filter_columns``.
 

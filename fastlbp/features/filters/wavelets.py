@@ -13,11 +13,12 @@ from fastlbp._runtime.pool import balanced_step, even_step, run_ranges
 from fastlbp._runtime.scratch import scratch
 from fastlbp._runtime.simd.vector import LANES
 from fastlbp.features.descriptors import descriptor
-from fastlbp.parts.channels import plain_gray
 from fastlbp.parts.engine import Where, describe
+from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
-from fastlbp.parts.measure import Measure, NothingToMeasure
-from fastlbp.parts.scene import Scene, Shape
+from fastlbp.parts.measure import NothingToMeasure, Tallied
+from fastlbp.parts.scene import Shape
+from fastlbp.parts.tiler import Tile
 
 MAX_WAVELETS = 256
 
@@ -126,25 +127,34 @@ def _with_gaps(gray: Array, inside: Array, centre: bool) -> Array:
     return plain(values)
 
 
-class _WaveletEnergies(Measure):
+class _WaveletEnergies(Tallied):
     name = "wavelet_energies"
 
     def __init__(self, wavelets: Any) -> None:
         self.names = _names(wavelets)
         self.filters, self.length = _filters(self.names), 6 * len(self.names)
         self.longest = self.filters.wide_taps.shape[2]
+        self.reach = 2 * self.longest
 
     def columns(self, shape: Shape) -> list[str]:
         bands, statistics = ("horizontal", "vertical", "diagonal"), ("average", "energy")
         return list(map("_".join, itertools.product(self.names, bands, statistics)))
 
-    def describe(self, scene: Scene) -> Array:
-        height, width = scene.shape
-        rows, step, _, _, _ = _geometry(height, width, self.longest)
-        pieces = run_ranges(functools.partial(self._measure_rows, scene.read()), rows, step)
+    def fixed_tile(self, shape: Shape, dtype: np.dtype[Any]) -> Shape:
+        return 2 * _geometry(*shape[:2], self.longest)[1], shape[1]
+
+    def tally_fixed(self, tile: Tile) -> list[tuple[Any, Any]]:
+        """The bands have more rows than half the image's, and the last tile takes those too."""
+        rows, step, *_ = _geometry(*tile.extent, self.longest)
+        own = tile.own[0]
+        starts = range(own.start // 2, rows if own.stop == tile.extent[0] else own.stop // 2, step)
+        return [self._measure_rows(tile, start, min(start + step, rows)) for start in starts]
+
+    def finish(self, total: list[Any], shape: Shape) -> Array:
+        (height, width), pieces = shape, itertools.chain(*total)
         values, gaps = functools.reduce(lambda a, b: (a[0] + b[0], a[1] + b[1]), pieces)
-        if scene.mask is None:
-            return values
+        if isinstance(gaps, int):  # No piece had a mask.
+            return np.asarray(values)
         halves, twins = self.filters.facts[:, :2].T
         sizes = ((height - 1) // 2 + halves) * ((width - 1) // 2 + halves)
         if not (counted := sizes - gaps[twins]).all():
@@ -155,12 +165,13 @@ class _WaveletEnergies(Measure):
         gains = (sizes / counted)[:, None, None] ** [1, 2]  # of the average and of the energy
         return (values.reshape(-1, 3, 2) * gains).ravel()
 
-    def _measure_rows(self, scene: Scene, start: int, stop: int) -> tuple[Any, Any]:
+    def _measure_rows(self, tile: Tile, start: int, stop: int) -> tuple[Any, Any]:
         """Return the share of some rows of the bands, and how many coefficients the mask cuts."""
-        height, top, bottom = len(scene.pixels), 2 * start + 2 - self.longest, 2 * stop
+        height, top, bottom = tile.extent[0], 2 * start + 2 - self.longest, 2 * stop
         # Rows beyond the image are mirrored, and may come from farther than the piece's own.
         first, last = max(min(top, 2 * height - bottom), 0), max(bottom, -top)
-        gray, inside = scene.crop((slice(first, last),)).gray()
+        held = tile.frame[0].start
+        gray, inside = tile.scene.crop((slice(first - held, last - held),)).gray()
         piece = first, height, start, stop
         if inside is None:
             return _measure(gray[None], piece, self.filters)[0], 0

@@ -25,6 +25,7 @@ def _layout(orientations: int, cell: int, block: int, norm: str) -> Layout:
 
 class _HOG(Measure):
     name, length, dtype = "hog with these options", 0, np.float32
+    takes_masks = False
 
     def __init__(self, orientations: int, cell: int, block: int, norm: str) -> None:
         try:
@@ -40,7 +41,7 @@ class _HOG(Measure):
         return [start + number for start in blocks for number in numbers]
 
     def describe(self, scene: Scene) -> Array:
-        return self.blocks(np.asarray(scene.pixels)[None]).ravel()
+        return self.blocks(scene.pixels[None]).ravel()
 
     def describe_stack(self, stack: Array) -> Array:
         return self.blocks(stack).reshape(len(stack), -1)
@@ -68,6 +69,7 @@ def hog(
     block: int = 2,
     norm: str = "L2-Hys",
     channel: Channel = None,
+    channel_axis: int | None = None,
 ) -> Array:
     """Compute histograms of oriented gradients, with scikit-image's arithmetic.
 
@@ -84,8 +86,10 @@ def hog(
         The side of a block, in cells. Blocks start at every cell.
     norm : str
         How each block is normalised: "L1", "L1-sqrt", "L2" or "L2-Hys".
-    channel : int or "each", optional
-        Describe one band, or each band along a new first axis.
+    channel : int, list of ints or "each", optional
+        Describe one band, or several along a new first axis.
+    channel_axis : int, optional
+        The axis of the bands, if the image does not name it.
 
     Returns
     -------
@@ -102,4 +106,6 @@ def hog(
     >>> fastlbp.hog(astronaut()[:128, :64]).shape
     (3780,)
     """
-    return describe(_HOG(orientations, cell, block, norm), image, channel=channel)
+    return describe(
+        _HOG(orientations, cell, block, norm), image, channel=channel, channel_axis=channel_axis
+    )

@@ -11,10 +11,12 @@ from fastlbp._kernels.hog.cells import BAD_PIXEL, SLACK, Grid, hog_cells
 from fastlbp._kernels.hog.gradients import LARGEST_PIXEL
 from fastlbp._kernels.hog.nine_bins import BINS
 from fastlbp._runtime.arrays import Array, plain
-from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp._runtime.pool import balanced_step, run_each, run_ranges
 from fastlbp._runtime.scratch import scratch
-from fastlbp.parts.channels import as_stored
 from fastlbp.parts.engine import MAX_VALUES
+from fastlbp.parts.gray import as_stored
+from fastlbp.parts.scene import Scene
+from fastlbp.parts.tiler import Tile, cut_tiles
 
 NORMS = {
     "L1": hog_blocks.L1,
@@ -101,17 +103,19 @@ def _fill_by_images(stack: Array, layout: Layout, out: Array, cells: Array | Non
 
 
 def _fill_by_bands(image: Array, layout: Layout, out: Array, cells: Array | None) -> None:
-    rows, area = out.shape[1], layout.cell_height * image.shape[2]
+    rows, side, overlap = out.shape[1], layout.cell_height, layout.block_height - 1
 
-    def fill(start: int, stop: int) -> None:
-        top, end = min(start, 1), stop + layout.block_height - 1
-        first, last = start * layout.cell_height - top, end * layout.cell_height + 1
-        band = image[:, first : None if stop == rows else last]
-        _fill(band, top, layout, out[:, start:stop], None if cells is None else cells[:, start:end])
+    def fill(band: Tile) -> None:
+        start, stop = band.own[0].start // side, min(band.own[0].stop // side, rows)
+        if start < stop:
+            kept = None if cells is None else cells[:, start : stop + overlap]
+            _fill(band.scene.pixels[None], min(start, 1), layout, out[:, start:stop], kept)
 
     # Neighbouring bands both compute the cells that they share, so bands are several blocks high.
+    area = side * image.shape[2]
     most = max(_MOST_PIXELS // area, 8 * layout.block_height)
-    run_ranges(fill, rows, balanced_step(rows, _LEAST_PIXELS // area, most))
+    size = balanced_step(rows, _LEAST_PIXELS // area, most) * side, image.shape[2]
+    run_each(fill, cut_tiles(Scene(image[0]), size, (1, overlap * side + 1)))
 
 
 @functools.lru_cache(64)

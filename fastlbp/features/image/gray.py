@@ -4,21 +4,25 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array, native_dtype
 from fastlbp._runtime.pool import balanced_step, run_ranges
-from fastlbp.parts.channels import Channel, per_channel, plain_gray, weigh_colors
-from fastlbp.parts.inputs import ImageLike, as_array, checked_image, require_finite
+from fastlbp.parts.channels import Channel
+from fastlbp.parts.engine import per_channel
+from fastlbp.parts.gray import plain_gray, require_finite, weigh_colors
+from fastlbp.parts.inputs import ImageLike, checked_image
 
 _LEAST_BYTES_A_THREAD = 700_000
 
 
-def to_gray(image: ImageLike, *, channel: Channel = None) -> Array:
+def to_gray(image: ImageLike, *, channel: Channel = None, channel_axis: int | None = None) -> Array:
     """Convert to grey with MATLAB's ``rgb2gray`` weights: (9796 R + 19236 G + 3736 B) / 32768.
 
     Parameters
     ----------
     image : array of shape (H, W) or (H, W, 3), path or Pillow image
         A grey image is copied.
-    channel : int or "each", optional
-        Take one band as the grey, or each band along a new first axis.
+    channel : int, list of ints or "each", optional
+        Take one band as the grey, or several along a new first axis.
+    channel_axis : int, optional
+        The axis of the bands, if the image does not name it.
 
     Returns
     -------
@@ -30,7 +34,7 @@ def to_gray(image: ImageLike, *, channel: Channel = None) -> Array:
     >>> fastlbp.to_gray(np.array([[[255, 0, 0], [9, 9, 9]]], np.uint8))
     array([[76,  9]], dtype=uint8)
     """
-    return per_channel(_to_gray, as_array(image), channel)
+    return per_channel(_to_gray, image, channel, channel_axis, "to_gray")
 
 
 def _to_gray(image: Array) -> Array:

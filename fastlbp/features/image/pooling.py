@@ -7,15 +7,19 @@ from fastlbp._runtime.arrays import Array, native_dtype
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import scratch
-from fastlbp.parts.channels import Channel, per_channel, plain_gray
-from fastlbp.parts.inputs import ImageLike, as_array, checked_image
+from fastlbp.parts.channels import Channel
+from fastlbp.parts.engine import per_channel
+from fastlbp.parts.gray import plain_gray
+from fastlbp.parts.inputs import ImageLike, checked_image
 from fastlbp.parts.tiler import tile_pixels
 
 _TILE_BYTES, _SMALL_BYTES = 300_000, 1_000_000
 _LEAST_BYTES_A_THREAD = 4_400_000  # over all passes
 
 
-def max_pool(image: ImageLike, size: int, *, channel: Channel = None) -> Array:
+def max_pool(
+    image: ImageLike, size: int, *, channel: Channel = None, channel_axis: int | None = None
+) -> Array:
     """Take the maximum of every ``size`` x ``size`` window, with a stride of 1.
 
     Parameters
@@ -24,8 +28,10 @@ def max_pool(image: ImageLike, size: int, *, channel: Channel = None) -> Array:
         Colour is converted to grey.
     size : int
         The window's side, from 1 up to the image's shorter side.
-    channel : int or "each", optional
-        Pool one band, or each band along a new first axis.
+    channel : int, list of ints or "each", optional
+        Pool one band, or several along a new first axis.
+    channel_axis : int, optional
+        The axis of the bands, if the image does not name it.
 
     Returns
     -------
@@ -38,7 +44,7 @@ def max_pool(image: ImageLike, size: int, *, channel: Channel = None) -> Array:
            [9, 4]], dtype=uint8)
     """
     size = whole_number("size", size, 1)
-    return per_channel(lambda band: _pool(band, size), as_array(image), channel)
+    return per_channel(lambda band: _pool(band, size), image, channel, channel_axis, "max_pool")
 
 
 def _pool(image: Array, size: int) -> Array:

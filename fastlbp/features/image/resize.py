@@ -8,8 +8,8 @@ from fastlbp._kernels.image.resize import BAND, Filter, Span, resample
 from fastlbp._runtime.arrays import Array, plain, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import balanced_step, run_ranges
-from fastlbp.parts.channels import as_stored
-from fastlbp.parts.inputs import ImageLike, as_image, require_finite
+from fastlbp.parts.gray import as_stored, require_finite
+from fastlbp.parts.inputs import ImageLike, as_image
 
 MAX_SIDE = 16_384
 

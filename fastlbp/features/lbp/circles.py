@@ -12,7 +12,7 @@ from fastlbp._runtime.jit import Compiled
 from fastlbp._runtime.pool import even_step
 from fastlbp._runtime.scratch import scratch, shaped_scratch
 from fastlbp._runtime.simd.vector import LANES
-from fastlbp.parts.inputs import require_finite
+from fastlbp.parts.gray import require_finite
 
 _TILE_ROWS, _TILE_COLS = 32, 512
 

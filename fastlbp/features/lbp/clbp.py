@@ -1,7 +1,8 @@
 """Completed local binary patterns."""
 
+import copy
 from collections.abc import Callable
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -19,10 +20,11 @@ from fastlbp.features.lbp.counting import code_tile_size, code_tiles
 from fastlbp.features.lbp.histogram import MAX_BINS, find_patterns, pattern_name
 from fastlbp.features.lbp.patterns import Pattern
 from fastlbp.features.lbp.samples import TIE, SampleCoder, comparable, sample
-from fastlbp.parts.channels import plain_gray
 from fastlbp.parts.engine import Where, describe
+from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
-from fastlbp.parts.partitions import Grid
+from fastlbp.parts.partitions import Grid, Partition
+from fastlbp.parts.plain_route import describe_crops
 from fastlbp.parts.scene import Scene, Shape
 from fastlbp.parts.tiler import Tile
 
@@ -74,16 +76,23 @@ def _bounds(sums: Array, points: int) -> Array:
     return means - TIE * abs(means)
 
 
-def _coder_of_scene(pattern: Pattern, scene: Scene) -> Coder:
+def _sums_of_rows(pattern: Pattern, block: Tile) -> list[Array]:
     reader = _GrayCoder(pattern)
 
     def add(tile: Tile) -> Array:
         (gray,), _, keep, _ = code_tile(reader, tile.scene)
         return _row_sums(sample(gray, pattern), keep)
 
-    rows = np.concatenate(run_each(add, code_tiles(reader, scene, code_tile_size(reader, scene))))
+    return run_each(add, code_tiles(reader, block, code_tile_size(reader, block.scene)))
+
+
+def _added(rows: Array) -> Array:
     # Along its contiguous axis NumPy adds in pairs, which keeps the error far below TIE.
-    bounds = _bounds(rows.T.copy().sum(axis=1), pattern.points)
+    return np.asarray(np.moveaxis(rows, 0, -1).copy().sum(axis=-1))
+
+
+def _coder_of_sums(pattern: Pattern, sums: Array) -> Coder:
+    bounds = _bounds(sums, pattern.points)
     return _CompletedCoder(pattern, lambda samples: bounds[None].repeat(samples.rows, axis=0))
 
 
@@ -98,7 +107,7 @@ def _coder_of_stack(pattern: Pattern, height: int) -> Coder:
 
 
 class _CLBP(CodeHistograms):
-    is_local = False
+    knows_means = False
 
     def __init__(self, points: Any, radius: Any, mapping: Any, normalize: Any) -> None:
         self.patterns = find_patterns(points, radius, mapping)
@@ -117,8 +126,24 @@ class _CLBP(CodeHistograms):
             for sign, magnitude, centre in np.ndindex(pattern.mapping.bins, pattern.mapping.bins, 2)
         ]
 
-    def coders_for(self, scene: Scene) -> list[Coder]:
-        return [_coder_of_scene(pattern, scene) for pattern in self.patterns]
+    def needs_survey(self, scene: Scene) -> bool:
+        return not self.knows_means
+
+    def survey(self, tile: Tile) -> list[Array]:
+        rows = ([np.zeros((0, 3)), *_sums_of_rows(each, tile)] for each in self.patterns)
+        return [np.array([_added(np.concatenate(each)) for each in rows])]
+
+    def surveyed(self, total: list[Array]) -> Self:
+        knowing, sums = copy.copy(self), total[0] if len(total) == 1 else _added(np.array(total))
+        knowing.coders, knowing.knows_means = list(map(_coder_of_sums, self.patterns, sums)), True
+        return knowing
+
+    def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
+        if isinstance(partition, Grid):
+            return super().describe_parts(scene, partition)
+        # A region has means of its own, and may be too thin for the wider circles.
+        alone = (_CLBP(p.points, p.radius, p.mapping.name, self.normalize) for p in self.patterns)
+        return np.hstack([describe_crops(each, scene, partition) for each in alone])
 
     def describe_stack_in(self, stack: Array, grid: Grid) -> Array | None:
         coders = [_coder_of_stack(pattern, stack.shape[1]) for pattern in self.patterns]

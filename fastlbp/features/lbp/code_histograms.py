@@ -16,23 +16,24 @@ from fastlbp.features.lbp.counting import (
     count_stack,
     count_whole,
     fill_windows,
+    window_tile,
 )
-from fastlbp.parts.measure import Measure, NothingToMeasure
-from fastlbp.parts.partitions import Grid, Partition, Windows
-from fastlbp.parts.scene import Scene
+from fastlbp.parts.measure import NothingToMeasure, Tallied
+from fastlbp.parts.partitions import Grid, Partition, Windows, whole_grid
+from fastlbp.parts.scene import Scene, Shape
+from fastlbp.parts.tiler import Tile
 
 _STACK_PIXELS = 2**18
 _SHARES_A_THREAD = 100_000
 
 
-class CodeHistograms(Measure):
+class CodeHistograms(Tallied):
     """Joins the histograms of some coders. A subclass names the columns, each ending in its bin.
 
     Unlike other descriptors', a cell or window counts the codes whose centres lie in it.
     """
 
-    empty, least_part = 0, 1
-    is_local = True  # A code depends on its square alone, so one pass serves regions and stacks.
+    empty, least_part, looks_around = 0, 1, (Grid, Windows)
 
     def __init__(self, coders: list[Coder], normalize: Any) -> None:
         self.coders, self.normalize = coders, switch("normalize", normalize)
@@ -40,49 +41,49 @@ class CodeHistograms(Measure):
         for coder in coders:
             self.length += coder.maps * coder.bins
             if coder.side > self.least:
-                self.least, self.name = coder.side, coder.name
-
-    def coders_for(self, scene: Scene) -> list[Coder]:
-        """Return the coders of one scene. Only those that are not local need to look at it."""
-        return self.coders
+                self.least, self.reach, self.name = coder.side, coder.reach, coder.name
 
     def column_in(self, column: str, part: str) -> str:
         name, _, label = column.rpartition("_")
         return f"{name}_{part}_{label}"
 
-    def describe(self, scene: Scene) -> Array:
-        tables = []
-        for coder in self.coders_for(scene):
-            counts = count_whole(coder, scene)
-            if scene.mask is not None and not counts.any():
-                raise NothingToMeasure(
-                    f"the mask leaves no code: {coder.name} needs {coder.side} x {coder.side} "
-                    "pixels inside it"
-                )
-            tables.append(self._finish(coder, counts))
-        return _joined(tables)[0]
+    def tally(self, tile: Tile) -> Array:
+        return _joined([count_whole(coder, tile) for coder in self.coders])
+
+    def finish(self, total: Array, shape: Shape) -> Array:
+        lacking, first = None, 0
+        for coder in self.coders:
+            counts = total[:, first : (first := first + coder.maps * coder.bins)]
+            lacking = lacking if np.count_nonzero(counts) else coder
+            self._finish(coder, counts)
+        if lacking:
+            raise NothingToMeasure(
+                f"the mask leaves no code: {lacking.name} needs {lacking.side} x {lacking.side} "
+                "pixels inside it",
+                total.view(self.dtype)[0],
+            )
+        return total.view(self.dtype)[0]
 
     def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
-        if isinstance(partition, Windows):
-            out, first = np.empty((*partition.shape, self.length), np.float32), 0
-            for coder in self.coders_for(scene):
-                fill_windows(coder, scene, partition, self.normalize, out, first)
-                first += coder.maps * coder.bins
-            return out.reshape(-1, self.length)
-        if not (self.is_local or isinstance(partition, Grid)):
-            return None
         count: Any = count_in_grid if isinstance(partition, Grid) else count_in_regions
-        tables = [self._finish(c, count(c, scene, partition)) for c in self.coders_for(scene)]
-        if scene.mask is not None and not all(table.any() for table in tables):
-            self.describe(scene)  # It raises if the mask leaves one of the coders nothing.
-        return _joined(tables)
+        return _joined([self._finish(each, count(each, scene, partition)) for each in self.coders])
+
+    def window_tile(self, windows: Windows) -> tuple[int, int]:
+        return window_tile(max(coder.bins for coder in self.coders), windows)
+
+    def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
+        first = 0
+        for coder in self.coders:
+            own = out[..., first : (first := first + coder.maps * coder.bins)]
+            fill_windows(coder, scene, windows, self.normalize, own)
+        return True
 
     def describe_stack(self, stack: Array) -> Array | None:
-        return self.describe_stack_in(stack, Grid((1, 1), stack.shape[1:3]))
+        return self.describe_stack_in(stack, whole_grid(stack.shape[1:3]))
 
     def describe_stack_in(self, stack: Array, grid: Grid) -> Array | None:
         area, parts = math.prod(stack.shape[1:3]), math.prod(grid.shape)
-        if area > _STACK_PIXELS or not self.is_local:
+        if area > _STACK_PIXELS:
             return None
         out = np.empty((len(stack) * parts, self.length), self.dtype)
 

@@ -13,8 +13,7 @@ from fastlbp._runtime.scratch import scratch
 from fastlbp._runtime.simd.vector import LANES
 from fastlbp.features.lbp.mappings import Mapping
 from fastlbp.features.lbp.patterns import Pattern
-from fastlbp.parts.inputs import plain_mask
-from fastlbp.parts.scene import Scene, Shape
+from fastlbp.parts.scene import Scene, Shape, plain_mask
 
 _BYTES = np.arange(256, dtype=np.uint8)
 
@@ -82,7 +81,7 @@ class Places(NamedTuple):
 
 def code_tile(coder: Coder, scene: Scene, regions: Array | None = None) -> Codes:
     """Code a tile of at least ``coder.side`` pixels a side."""
-    pixels, rim = np.asarray(scene.pixels), 2 * coder.reach
+    pixels, rim = scene.pixels, 2 * coder.reach
     height, width = pixels.shape[:2]
     if regions is None and scene.mask is None:
         return Codes(coder.code(pixels, None), (height - rim, width - rim), None, width)

@@ -7,8 +7,9 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import run_ranges
 from fastlbp.features.lbp.patterns import Pattern, find_pattern
-from fastlbp.parts.channels import Channel, per_channel
-from fastlbp.parts.inputs import ImageLike, as_array, checked_image
+from fastlbp.parts.channels import Channel
+from fastlbp.parts.engine import per_channel
+from fastlbp.parts.inputs import ImageLike, checked_image
 
 _BORDERS = {"reflect": REFLECT, "edge": EDGE, "constant": CONSTANT, "valid": VALID}
 _SMALL_IMAGE = 2**12
@@ -22,6 +23,7 @@ def lbp_codes(
     mapping: str | None = None,
     border: str = "reflect",
     channel: Channel = None,
+    channel_axis: int | None = None,
 ) -> Array:
     """Compute each pixel's local binary pattern.
 
@@ -39,8 +41,10 @@ def lbp_codes(
         Label uniform codes, codes up to rotation, or uniform codes up to rotation.
     border : {"reflect", "edge", "constant", "valid"}
         Pad as ``np.pad`` does, or with "valid" drop ``ceil(radius)`` pixels a side.
-    channel : int or "each", optional
-        Code one band, or each band along a new first axis.
+    channel : int, list of ints or "each", optional
+        Code one band, or several along a new first axis.
+    channel_axis : int, optional
+        The axis of the bands, if the image does not name it.
 
     Returns
     -------
@@ -62,7 +66,9 @@ def lbp_codes(
     """
     pattern = find_pattern(points, radius, mapping)
     padding = _BORDERS[one_of("border", border, _BORDERS)]
-    return per_channel(lambda band: _label(band, pattern, padding), as_array(image), channel)
+    return per_channel(
+        lambda band: _label(band, pattern, padding), image, channel, channel_axis, "lbp_codes"
+    )
 
 
 def _label(image: Array, pattern: Pattern, padding: int) -> Array:

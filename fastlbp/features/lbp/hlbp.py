@@ -12,12 +12,12 @@ from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import balanced_step, even_step, run_each, run_ranges
 from fastlbp._runtime.scratch import scratch
 from fastlbp.features.descriptors import descriptor
-from fastlbp.parts.channels import plain_gray
 from fastlbp.parts.engine import Where, describe
+from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
-from fastlbp.parts.measure import Measure, NothingToMeasure
+from fastlbp.parts.measure import NothingToMeasure, Tallied
 from fastlbp.parts.scene import Scene, Shape
-from fastlbp.parts.tiler import Tile, cut_tiles, tile_pixels, tile_size, tile_width
+from fastlbp.parts.tiler import Tile, cut_tiles, tile_pixels, tile_width
 
 MAX_LEVELS = 32
 
@@ -29,36 +29,42 @@ _PATCH_TILE_PIXELS = 2**14
 _LEAST_PIXELS_A_THREAD = 150_000
 
 
-class _HLBP(Measure):
+class _HLBP(Tallied):
     name, empty = "hlbp with these options", 0
 
     def __init__(self, pool: Any, levels: Any) -> None:
         self.pool = whole_number("pool", pool, 1)
         self.levels = whole_number("levels", levels, 1, MAX_LEVELS)
         self.least, self.length = self.levels * (self.pool + 1) + 1, self.levels * 256
+        self.reach = self.least - 1
 
     def columns(self, shape: Shape) -> list[str]:
         return [f"hlbp{level + 1}_{code}" for level in range(self.levels) for code in range(256)]
 
     def describe(self, scene: Scene) -> Array:
-        pixels, halo = scene.pixels, self.least - 1
-        if scene.mask is None and pixels.size < 2 * _LEAST_PIXELS_A_THREAD:
-            out = np.empty((1, self.levels, 256))
-            gray = plain_gray(np.asarray(pixels))
-            _count(gray, None, len(gray), gray.shape, self.pool, True, out)
-            return out.ravel()
+        if scene.mask is not None or scene.pixels.size >= 2 * _LEAST_PIXELS_A_THREAD:
+            return super().describe(scene)
+        out, gray = np.empty((1, self.levels, 256)), plain_gray(scene.pixels)
+        _count(gray, None, len(gray), gray.shape, self.pool, True, out)
+        return out.ravel()
+
+    def tally(self, tile: Tile) -> Array:
+        (pixels, mask, _), halo = tile.scene, self.reach
         width = tile_width(pixels)
-        least, most = _LEAST_PIXELS_A_THREAD // width, tile_pixels(pixels, scene.mask) // width
+        least, most = _LEAST_PIXELS_A_THREAD // width, tile_pixels(pixels, mask) // width
         rows = balanced_step(len(pixels), max(least, halo), max(most, halo))
         counts = np.zeros((self.levels, 256))
-        for more in run_each(self._count_tile, cut_tiles(scene, tile_size(scene, rows), (0, halo))):
+        for more in run_each(self._count_tile, cut_tiles(tile, (rows, width), (0, halo))):
             counts += more
-        totals = counts.sum(axis=1, keepdims=True)
+        return counts
+
+    def finish(self, total: Array, shape: Shape) -> Array:
+        totals = total.sum(axis=1, keepdims=True)
         if not totals[-1, 0]:
             raise NothingToMeasure(
                 f"the mask leaves no code: it needs a square of side {self.least} inside"
             )
-        return (counts / totals).ravel()
+        return (total / totals).ravel()
 
     def _count_tile(self, tile: Tile) -> Array:
         gray, inside = tile.scene.gray()

@@ -15,8 +15,8 @@ from fastlbp.features.filters.strips import whole_runs
 from fastlbp.features.lbp.code_histograms import CodeHistograms
 from fastlbp.features.lbp.coders import Coder
 from fastlbp.features.lbp.samples import TIE, flat_levels
-from fastlbp.parts.channels import plain_gray
 from fastlbp.parts.engine import Where, describe
+from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
 from fastlbp.parts.scene import Shape
 
@@ -38,11 +38,19 @@ class _PhaseCoder(Coder):
 
     def code(self, pixels: Array, inside: Array | None) -> list[Array]:
         gray = plain_gray(pixels, inside)
+        if gray.dtype == np.float64 and not self._can_add_up(gray, inside):
+            raise ValueError("the pixels are too large to add up in float64: scale them down")
         lines = shaped_scratch("lpq lines", (4, whole_runs(gray.shape[1]) + LANES), np.float64)
         codes = scratch("lpq codes", gray.size + LANES, np.uint8)
         levels = flat_levels(gray, np.float64)
         phase_codes(levels, gray.shape, self.phases, lines, codes)
         return [codes]
+
+    def _can_add_up(self, gray: Array, inside: Array | None) -> bool:
+        values = gray if inside is None else gray[inside != 0]
+        # A mixture of four parts is at most four times the window's sum.
+        most = np.finfo(np.float64).max / (4 * self.side**2)
+        return bool(-most < values.min(initial=0) and values.max(initial=0) < most)
 
 
 _find_coder = functools.lru_cache(16)(_PhaseCoder)
@@ -72,11 +80,11 @@ def _principal_axes(covariance: Array) -> Array:
 
 
 class _LPQ(CodeHistograms):
-    def __init__(self, size: Any, decorrelate: Any) -> None:
+    def __init__(self, size: Any, decorrelate: Any, normalize: Any) -> None:
         if not (size := whole_number("size", size, 3, MAX_SIZE)) % 2:
             raise ValueError(f"size must be odd, so that a window has a centre, not {size}")
         decorrelate = switch("decorrelate", decorrelate)
-        super().__init__([_find_coder(size, bool(decorrelate))], normalize=True)
+        super().__init__([_find_coder(size, bool(decorrelate))], normalize)
 
     def columns(self, shape: Shape) -> list[str]:
         return [f"lpq_{code}" for code in range(self.length)]
@@ -84,7 +92,12 @@ class _LPQ(CodeHistograms):
 
 @descriptor(_LPQ, transformer="LPQHistogram")
 def lpq_histogram(
-    image: ImageLike, *, size: int = 3, decorrelate: bool = True, **where: Unpack[Where]
+    image: ImageLike,
+    *,
+    size: int = 3,
+    decorrelate: bool = True,
+    normalize: bool = True,
+    **where: Unpack[Where],
 ) -> Array:
     """Count local phase codes, which change little when an image is blurred.
 
@@ -99,11 +112,13 @@ def lpq_histogram(
         The odd side of a window, from 3 to 255. Larger ones bear more blur.
     decorrelate : bool
         Whiten the eight parts first, for a correlation of 0.9 between adjacent pixels.
+    normalize : bool
+        Make the histogram sum to 1. Otherwise give the counts.
 
     Returns
     -------
     array of shape (256,), or one such histogram for each part
-        It sums to 1. A part that has no code is zeros.
+        float64 shares or int64 counts. A part that has no code is zeros.
 
     References
     ----------
@@ -116,4 +131,4 @@ def lpq_histogram(
     >>> fastlbp.lpq_histogram(brick(), size=7, grid=(2, 2)).shape
     (2, 2, 256)
     """
-    return describe(_LPQ(size, decorrelate), image, **where)
+    return describe(_LPQ(size, decorrelate, normalize), image, **where)

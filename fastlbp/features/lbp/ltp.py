@@ -17,8 +17,8 @@ from fastlbp.features.lbp.histogram import find_patterns, pattern_name
 from fastlbp.features.lbp.mappings import Mapping
 from fastlbp.features.lbp.patterns import Pattern
 from fastlbp.features.lbp.samples import SampleCoder, comparable, sample
-from fastlbp.parts.channels import plain_gray
 from fastlbp.parts.engine import Where, describe
+from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
 from fastlbp.parts.scene import Shape
 

@@ -15,7 +15,7 @@ from fastlbp._runtime.pool import balanced_step
 from fastlbp._runtime.scratch import scratch
 from fastlbp.features.lbp.circles import Circle
 from fastlbp.features.lbp.mappings import MAPPINGS, find_mapping
-from fastlbp.parts.channels import plain_gray
+from fastlbp.parts.gray import plain_gray
 
 MAX_POINTS = 4096
 MAX_RADIUS = 1000

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from fastlbp._kernels.lbp.top import SIDE, transpose
 from fastlbp._runtime.arrays import Array, plain
+from fastlbp._runtime.options import switch
 from fastlbp._runtime.pool import even_step
 from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.features.descriptors import descriptor
@@ -16,9 +17,8 @@ from fastlbp.features.lbp.coders import Codes, PatternCoder, count_codes, new_ow
 from fastlbp.features.lbp.histogram import find_patterns, pattern_name
 from fastlbp.parts.engine import Where, describe
 from fastlbp.parts.inputs import ImageLike
-from fastlbp.parts.lazy import LazyArray
-from fastlbp.parts.measure import Measure, NothingToMeasure
-from fastlbp.parts.scene import Scene, Shape
+from fastlbp.parts.measure import NothingToMeasure, Tallied
+from fastlbp.parts.scene import Shape
 from fastlbp.parts.tiler import Tile, add_up, cut_tiles
 
 # Each plane's name, and the axes that stack such planes: across them, down, and to the right.
@@ -26,34 +26,37 @@ _PLANES = {"yx": (0, 1, 2), "zx": (1, 0, 2), "zy": (2, 0, 1)}
 _TILE = 16, 128, 256
 
 
-class _TOP(Measure):
+class _TOP(Tallied):
     dimensions, ndim, empty = (3,), 3, 0
 
-    def __init__(self, points: Any, radius: Any, mapping: Any) -> None:
+    def __init__(self, points: Any, radius: Any, mapping: Any, normalize: Any, volume: Any) -> None:
+        if not switch("volume", volume):
+            raise ValueError("lbp_top describes only volumes: leave volume= out")
         if np.ndim(points) or np.ndim(radius):
             raise TypeError("lbp_top takes one number of points and one radius, for all planes")
         self.coder = PatternCoder(*find_patterns(points, radius, mapping))
         self.name, self.least = f"lbp_top with {self.coder.name}", self.coder.side
-        self.length = len(_PLANES) * self.coder.bins
+        self.length, self.reach = len(_PLANES) * self.coder.bins, self.coder.reach
+        self.normalize = switch("normalize", normalize)
+        self.dtype = np.float64 if normalize else np.int64
 
     def columns(self, shape: Shape) -> list[str]:
         name, labels = f"lbptop{pattern_name(self.coder.pattern)}", range(self.coder.bins)
         return [f"{name}_{plane}_{label}" for plane in _PLANES for label in labels]
 
-    def describe(self, scene: Scene) -> Array:
-        rim = 2 * self.coder.reach
-        if isinstance(scene.pixels, LazyArray):
-            size = scene.pixels.tile[:3]
-        else:
-            size = tuple(map(even_step, scene.shape, (max(side, rim) for side in _TILE)))
-        tiles = [t for t in cut_tiles(scene, size, (0, rim)) if min(t.scene.shape) > rim]
-        counts = add_up(self._count, tiles, (len(_PLANES), self.coder.bins))
-        if not (voxels := counts[0].sum()):
+    def tally(self, tile: Tile) -> Array:
+        reach = self.reach
+        size = tuple(map(even_step, tile.scene.shape, (max(side, 2 * reach) for side in _TILE)))
+        tiles = [t for t in cut_tiles(tile, size, (reach, reach)) if min(t.scene.shape) > 2 * reach]
+        return add_up(self._count, tiles, (len(_PLANES), self.coder.bins))
+
+    def finish(self, total: Array, shape: Shape) -> Array:
+        if not (voxels := total[0].sum()):
             raise NothingToMeasure(
                 f"the mask leaves no code: {self.name} needs a voxel whose three squares of side "
                 f"{self.least} are inside it"
             )
-        return counts.ravel() / voxels
+        return total.ravel() / voxels if self.normalize else total.ravel()
 
     def _count(self, tile: Tile, counts: Array) -> None:
         """Code each stack of planes as one tall image, and keep the codes of the valid voxels."""
@@ -99,11 +102,13 @@ def _valid_voxels(inside: Array, reach: int) -> Array:
 
 @descriptor(_TOP, transformer="LBPTOP")
 def lbp_top(
-    volume: ImageLike,
+    image: ImageLike,
     *,
     points: int = 8,
     radius: float | None = None,
     mapping: str | None = None,
+    normalize: bool = True,
+    volume: bool = True,
     **where: Unpack[Where],
 ) -> Array:
     """Count local binary patterns on three orthogonal planes of a volume or a video.
@@ -113,7 +118,7 @@ def lbp_top(
 
     Parameters
     ----------
-    volume : array of shape (slices, rows, cols), or path
+    image : array of shape (slices, rows, cols), or path
         Grey voxels, or the grey frames of a video.
     points : int
         The number of neighbours in each plane.
@@ -121,11 +126,15 @@ def lbp_top(
         The circle's radius, in voxels along every axis. The default is the 3x3 square.
     mapping : {"u2", "ri", "riu2"}, optional
         Label uniform codes (u2), codes up to rotation (ri), or uniform codes up to rotation (riu2).
+    normalize : bool
+        Make each of the three histograms sum to 1. Otherwise give the counts.
+    volume : bool
+        Always true; it lets one set of options serve all descriptors of volumes.
 
     Returns
     -------
     array of shape (3 * labels,), or one such for each part
-        Three histograms; each sums to 1. A part that has no code is zeros.
+        Three histograms of float64 shares or int64 counts. A part that has no code is zeros.
 
     References
     ----------
@@ -138,4 +147,4 @@ def lbp_top(
     >>> fastlbp.lbp_top(video, mapping="u2", grid=(1, 2, 2)).shape
     (1, 2, 2, 177)
     """
-    return describe(_TOP(points, radius, mapping), volume, **where)
+    return describe(_TOP(points, radius, mapping, normalize, volume), image, **where)

@@ -6,19 +6,20 @@ from typing import Any, Unpack
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.options import one_of, switch, whole_number
+from fastlbp._runtime.options import chosen_names, one_of, switch, whole_number
 from fastlbp.features.descriptors import descriptor
-from fastlbp.features.matrices.binning import Binning, Framed, Scale, ValueRange
-from fastlbp.features.matrices.measure import LevelMeasure, chosen_names
+from fastlbp.features.matrices.binning import Framed, Scale, ValueRange
+from fastlbp.features.matrices.measure import LevelMeasure
 from fastlbp.features.matrices.pair_features import IBSI_FEATURES, PairFeatures
 from fastlbp.features.matrices.pair_tables import add_matrices
-from fastlbp.features.matrices.windows import Slider, can_slide
-from fastlbp.parts.channels import Channel, count_bands, per_channel
-from fastlbp.parts.engine import MAX_VALUES, Where, describe
-from fastlbp.parts.inputs import ImageLike, as_mask, checked_image, open_array
+from fastlbp.features.matrices.windows import can_slide, slider_for, slider_tile
+from fastlbp.parts.channels import Channel, checked_channels
+from fastlbp.parts.engine import MAX_VALUES, Where, describe, describe_all, open_layers
+from fastlbp.parts.inputs import ImageLike
 from fastlbp.parts.measure import NothingToMeasure
-from fastlbp.parts.partitions import Partition, Windows
+from fastlbp.parts.partitions import WHOLE, Windows
 from fastlbp.parts.scene import Scene, Shape
+from fastlbp.parts.tiler import Tile, whole_tile
 
 MAX_DISTANCE = 2**31
 
@@ -28,9 +29,9 @@ class _Cooccurrence(LevelMeasure):
 
     def __init__(
         self, *, distance: Any, directions: Any, features: Any, volume: Any, slices: Any,
-        bins: Any, bin_width: Any, value_range: Any,
+        bins: Any, bin_width: Any, value_range: Any, outside: Any,
     ) -> None:  # fmt: skip
-        super().__init__(volume, slices, bins, bin_width, value_range)
+        super().__init__(volume, slices, bins, bin_width, value_range, outside)
         self.distances = _checked_distances(distance)
         self.distance = max(self.distances)
         self.directions = one_of("directions", directions, ("mean", "merge", "each"))
@@ -59,13 +60,56 @@ class _Cooccurrence(LevelMeasure):
     def describe_large(self, scene: Scene, scale: Scale) -> Array:
         return self.pairs.of_scene(scene, scale)
 
-    def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
+    def window_tile(self, windows: Windows) -> tuple[int, int]:
+        return (
+            slider_tile(windows, self.pairs)
+            if self._slides(windows)
+            else super().window_tile(windows)
+        )
+
+    def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
+        if slides := self._slides(windows):
+            slider_for(windows.radii, self.pairs, self.scale_of(scene)).fill(scene, windows, out)
+        return slides
+
+    def _slides(self, windows: Windows) -> bool:
         # A window's own range, or a mean over its slices, leaves no sums to keep up.
-        if isinstance(partition, Windows) and not (self.binning.is_own or self.by_slice):
-            scale = self.binning.scale(scene.pixels.dtype)
-            if can_slide(partition, self.pairs.steps, scale.levels):
-                return Slider(partition, self.pairs, scale).map(scene).reshape(-1, self.length)
-        return super().describe_parts(scene, partition)
+        if self.binning.is_own or self.by_slice:
+            return False
+        return can_slide(windows, self.pairs, self.binning.scale(np.dtype(np.uint8)).levels)
+
+
+class _Matrices(LevelMeasure):
+    """The counts themselves."""
+
+    name, dimensions, crops_to_mask = "glcm", (2,), False
+
+    def __init__(self, steps: Array, symmetric: bool, bands: int, *binning: Any) -> None:
+        super().__init__(False, None, *binning, "clip")
+        self.steps, self.symmetric, self.bands, self.length = steps, symmetric, bands, 0
+        self.distance = int(abs(steps).max())
+
+    def describe(self, scene: Scene) -> Array:
+        counts = self.tally(whole_tile(scene))
+        return counts if scene.mask is None else self.finish(counts, scene.shape)
+
+    def tally(self, tile: Tile) -> Array:
+        scale, matrices = self.scale_of(tile.scene), len(self.steps) * self.bands
+        if matrices * scale.levels**2 > MAX_VALUES:
+            raise ValueError(
+                f"{matrices} matrices of {scale.levels} levels are more than {MAX_VALUES} values: "
+                "use fewer offsets or levels, or glcm_features"
+            )
+        out = np.zeros((len(self.steps), scale.levels, scale.levels), np.int64)
+        add_matrices(
+            tile.scene if tile.own == tile.frame else tile, scale, self.steps, self.symmetric, out
+        )
+        return out
+
+    def finish(self, total: Array, shape: Shape) -> Array:
+        if not total.any():
+            raise NothingToMeasure("the mask leaves no pair of pixels at these offsets")
+        return total
 
 
 def _checked_distances(distance: Any) -> tuple[int, ...]:
@@ -88,6 +132,7 @@ def glcm_features(
     bins: int | None = None,
     bin_width: float | None = None,
     value_range: ValueRange = None,
+    outside: str = "clip",
     **where: Unpack[Where],
 ) -> Array:
     """Compute the 25 co-occurrence (Haralick) features, as IBSI defines them.
@@ -109,8 +154,11 @@ def glcm_features(
         Cut the range into so many equal levels: 32 if only ``value_range`` is given.
     bin_width : float, optional
         Cut the range into levels of this width instead.
-    value_range : (low, high) or "own", optional
-        The values to bin, or each part's least and greatest. Only uint8 can do without.
+    value_range : (low, high), "own" or "rounded", optional
+        The values to bin, or each part's least and greatest. "rounded" starts at the multiple of
+        ``bin_width`` at or below the least, as pyradiomics does. Only uint8 can do without.
+    outside : {"clip", "exclude"}
+        Put values beyond the range into its end levels, or take their pixels out of the mask.
 
     Returns
     -------
@@ -125,7 +173,7 @@ def glcm_features(
     """
     measure = _Cooccurrence(
         distance=distance, directions=directions, features=features, volume=volume, slices=slices,
-        bins=bins, bin_width=bin_width, value_range=value_range,
+        bins=bins, bin_width=bin_width, value_range=value_range, outside=outside,
     )  # fmt: skip
     return describe(measure, image, **where)
 
@@ -137,6 +185,7 @@ def glcm(
     symmetric: bool = True,
     mask: ImageLike | None = None,
     channel: Channel = None,
+    channel_axis: int | None = None,
     bins: int | None = None,
     bin_width: float | None = None,
     value_range: ValueRange = None,
@@ -152,8 +201,10 @@ def glcm(
         Count each pair both ways.
     mask : array of shape (H, W), path or Pillow image, optional
         A pair counts if both its pixels are not zero here.
-    channel : int or "each", optional
-        Count in one band, or in each band along a new first axis.
+    channel : int, list of ints or "each", optional
+        Count in one band, or in several along a new first axis.
+    channel_axis : int, optional
+        The axis of the bands, if the image does not name it.
     bins, bin_width, value_range
         As in ``glcm_features``.
 
@@ -169,27 +220,11 @@ def glcm(
     >>> np.argwhere(fastlbp.glcm(image, offsets=[(-1, 1)], symmetric=False)[0]).tolist()
     [[3, 2]]
     """
-    steps, binning = _checked_offsets(offsets), Binning(bins, bin_width, value_range)
-    symmetric = switch("symmetric", symmetric)
-    pixels = open_array(image)
-    matrices = len(steps) * (count_bands(pixels.shape) if isinstance(channel, str) else 1)
-
-    def count(band: Array) -> Array:
-        band = checked_image(band, 1, "glcm")
-        scene = Scene(band, None if mask is None else as_mask(mask, band.shape[:2]))
-        scale = binning.scale_of(scene)
-        if matrices * scale.levels**2 > MAX_VALUES:
-            raise ValueError(
-                f"{matrices} matrices of {scale.levels} levels are more than {MAX_VALUES} values: "
-                "use fewer offsets or levels, or glcm_features"
-            )
-        out = np.zeros((len(steps), scale.levels, scale.levels), np.int64)
-        add_matrices(scene, scale, steps, symmetric, out)
-        if mask is not None and not out.any():
-            raise NothingToMeasure("the mask leaves no pair of pixels at these offsets")
-        return out
-
-    return per_channel(count, pixels, channel)
+    channels = checked_channels(channel, channel_axis)
+    options = _checked_offsets(offsets), switch("symmetric", symmetric)
+    layers = open_layers(image, 2, channels, mask)
+    measure = _Matrices(*options, len(layers.bands), bins, bin_width, value_range)
+    return describe_all([measure], layers, WHOLE)[0]
 
 
 def _checked_offsets(offsets: Any) -> Array:

@@ -1,44 +1,55 @@
-"""What the descriptors of grey levels share: options, binning, and the way through many parts."""
+"""What the descriptors of grey levels share: their options, and binning a part or many."""
 
+import copy
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, switch
+from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp.features.matrices.binning import (
+    USUAL_BINS,
     Binning,
     Framed,
     Scale,
     frame,
     frame_whole,
-    range_of,
+    is_large,
+    parts_in,
+    ranges_in,
     ranges_of,
 )
-from fastlbp.features.matrices.places import Place, around_the_mask, is_large, parts_in
-from fastlbp.parts.measure import Measure, NothingToMeasure
-from fastlbp.parts.partitions import Grid, Partition, Windows
-from fastlbp.parts.plain_route import nearby_groups
-from fastlbp.parts.regions import Regions
-from fastlbp.parts.scene import Scene
+from fastlbp.features.matrices.pair_features import PairFeatures
+from fastlbp.features.matrices.pair_tables import tables_of_scene
+from fastlbp.features.matrices.range_checks import (
+    may_not_suit,
+    note_on,
+    plainly_suits,
+    require_suited,
+)
+from fastlbp.parts.measure import NothingToMeasure, Tallied
+from fastlbp.parts.partitions import Grid
+from fastlbp.parts.scene import Scene, Shape, box_within
+from fastlbp.parts.small_boxes import SmallBoxes
+from fastlbp.parts.tiler import Tile, whole_tile
 
 # One of each two opposite steps to a neighbour, as (slices, rows, cols).
 IN_PLANE = np.array([(0, 0, 1), (0, -1, 1), (0, -1, 0), (0, -1, -1)])
 IN_SPACE = np.array([*IN_PLANE, *itertools.product([-1], (-1, 0, 1), (-1, 0, 1))])
 
-_PARTS_AT_ONCE = 2**14
-_PIXELS_WORTH_CROPPING = 10_000
 
+class LevelMeasure(SmallBoxes, Tallied):
+    """A descriptor of grey levels. Only co-occurrence, or a mean over slices, adds up in tiles."""
 
-class LevelMeasure(Measure):
-    """A descriptor of grey levels. Small parts are binned and described many at a time."""
-
-    dimensions = (2, 3)
+    dimensions: ClassVar[tuple[int, ...]] = (2, 3)
+    crops_to_mask = True
     distance = 1  # the longest step
     steps: Array  # (slices, rows, cols), for which parts are framed
+    pairs: PairFeatures
+    own_scale: Scale | None = None  # of a whole scene, once it is surveyed
 
     def __init__(self, volume: Any, slices: Any, *binning: Any) -> None:
         self.ndim = 3 if switch("volume", volume) else 2
@@ -52,6 +63,10 @@ class LevelMeasure(Measure):
     def least_part(self) -> int:
         return self.distance + 1
 
+    @property
+    def reach(self) -> int:  # type: ignore[override]
+        return 0 if self.by_slice else self.distance
+
     def describe_small(self, framed: Framed) -> Array:
         """Return a row for each part."""
         raise NotImplementedError
@@ -64,95 +79,142 @@ class LevelMeasure(Measure):
         """Say of each row whether its part counts as having nothing to measure."""
         raise NotImplementedError
 
-    def describe(self, scene: Scene) -> Array:
-        if math.prod(scene.shape) > _PIXELS_WORTH_CROPPING:
-            scene = around_the_mask(scene)
-        if self.by_slice:
-            rows = self._describe_boxes(scene, None, np.array([[[0] * self.ndim, scene.shape]]))
-        elif is_large(math.prod(scene.shape), (scale := self.binning.scale_of(scene)).levels):
-            rows = self.describe_large(scene, scale)[None]
-        else:
-            rows = self.describe_small(frame_whole(scene, scale, self.steps))
-        if self.had_too_little(rows)[0]:
-            cause = "the image is too small for a" if scene.mask is None else "the mask leaves no"
-            raise NothingToMeasure(f"{cause} pair of pixels {self.distance} apart to measure")
-        return rows[0]
+    def admit(self, scene: Scene, labels: Array | None, notes: list[Any]) -> Scene:
+        binning = self.binning
+        scale = binning.scale(scene.pixels.dtype)
+        if may_not_suit(binning, scene.pixels.dtype):
+            notes.append(note_on(binning, scene, labels))
+        if not binning.excludes:
+            return scene
+        gray = scene._replace(mask=np.zeros(scene.shape, bool)).gray()[0]  # NaN is named later.
+        return scene.within(~((gray < np.float64(scale.low)) | (gray > np.float64(scale.high))))
 
-    def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
-        if isinstance(partition, Regions):
-            return self._describe_boxes(scene, partition.labels, partition.boxes)
-        scene = scene.crop(tuple(map(slice, partition.extent)))
-        dtype = np.float32 if isinstance(partition, Windows) else np.float64
-        return self._describe_boxes(scene, None, partition.boxes, dtype)
+    def vet(self, notes: list[Any]) -> None:
+        require_suited(self.binning, notes)
+
+    def needs_survey(self, scene: Scene) -> bool:
+        return self.binning.is_own and not self.own_scale
+
+    def survey(self, tile: Tile) -> list[Array]:
+        return ranges_in(tile)
+
+    def surveyed(self, total: list[Array]) -> Self:
+        knowing = copy.copy(self)
+        knowing.own_scale = self._scale_between(total)
+        return knowing
+
+    def _scale_between(self, ranges: list[Array]) -> Scale:
+        lows, highs = zip(*ranges, strict=True)
+        return self.binning.scale_between(float(min(lows)), float(max(highs)))
+
+    def scale_of(self, scene: Scene) -> Scale:
+        if self.needs_survey(scene):
+            return self._scale_between(ranges_in(whole_tile(scene)))
+        return self.own_scale or self.binning.scale(scene.pixels.dtype)
+
+    def describe(self, scene: Scene) -> Array:
+        if self.by_slice:
+            return super().describe(scene)
+        if is_large(math.prod(scene.shape), (scale := self.scale_of(scene)).levels):
+            return self._checked(self.describe_large(scene, scale))
+        return self._checked(self.describe_small(frame_whole(scene, scale, self.steps))[0])
+
+    def _checked(self, row: Array) -> Array:
+        if self.had_too_little(row[None])[0]:
+            raise NothingToMeasure(
+                f"the mask leaves no pair of pixels {self.distance} apart, or the image is "
+                "too small"
+            )
+        return row
+
+    def fixed_tile(self, shape: Shape, dtype: np.dtype[Any]) -> Shape | None:
+        return (1, *shape[1:]) if self.by_slice else None
+
+    def tally(self, tile: Tile) -> Any:
+        """Return the co-occurrence tables, or a list of the slices' rows."""
+        scale = self.scale_of(tile.scene)
+        if not self.by_slice:
+            return _Counts(tables_of_scene(tile, scale, self.pairs.steps.reshape(-1, 3)), scale)
+        scene = tile.scene.crop(box_within(tile.own, tile.frame))
+        depth, *sides = scene.shape
+
+        def of_slices(start: int, stop: int) -> Array:
+            some = scene.crop((slice(start, stop),))
+            if is_large(math.prod(sides), scale.levels):
+                return self.describe_large(some, scale)[None]
+            boxes = np.array([[(z, 0, 0), (z + 1, *sides)] for z in range(stop - start)])
+            return self.describe_small(
+                frame(*some.gray(), parts_in(boxes, scale), scale.width, self.steps)
+            )
+
+        most = (
+            1 if is_large(math.prod(sides), scale.levels) else self.chunk_pixels // math.prod(sides)
+        )
+        return run_ranges(of_slices, depth, balanced_step(depth, most // 12, most))
+
+    def finish(self, total: Any, shape: Shape) -> Array:
+        if self.by_slice:
+            return self._checked(_means(np.concatenate(total), np.array([0]))[0])
+        return self._checked(self.pairs.of_tables(total.tables.__getitem__, total.scale.levels)[0])
+
+    def is_small(self, pixels: Array) -> Array:
+        given = self.binning.given
+        usual = USUAL_BINS if self.binning.is_own else 256
+        return np.asarray(~is_large(pixels, given.levels if given else self.binning.bins or usual))
+
+    def describe_boxes(self, gray: Array, owners: Array | None, boxes: Array, ids: Array) -> Array:
+        binning = self.binning
+        parts = parts_in(boxes, binning.scale(gray.dtype))
+        parts["label"] = ids
+        if binning.is_own:
+            least, parts["high"] = ranges_of(gray, owners, parts).T
+            parts["low"] = binning.start(least)
+            parts["levels"] = binning.count_levels(parts["low"], parts["high"])
+        if self.by_slice:  # Each slice becomes a part, in the range of the whole.
+            depths = parts["slices"]
+            firsts, parts = np.cumsum(depths) - depths, parts.repeat(depths)
+            parts["front"] += np.arange(len(parts)) - firsts.repeat(depths)
+            parts["slices"] = 1
+        rows = np.empty((len(parts), self.length))
+        for levels in np.unique(parts["levels"]) if binning.is_own else parts["levels"][:1]:
+            alike = np.flatnonzero(parts["levels"] == levels)
+            rows[alike] = self.describe_small(
+                frame(gray, owners, parts[alike], binning.width, self.steps)
+            )
+        rows = _means(rows, firsts) if self.by_slice else rows
+        rows[self.had_too_little(rows)] = np.nan
+        return rows
 
     def describe_stack(self, stack: Array) -> Array | None:
-        rows = self.describe_stack_in(stack, Grid((1,) * self.ndim, stack.shape[1 : 1 + self.ndim]))
+        rows = super().describe_stack(stack)
         return None if rows is None or self.had_too_little(rows).any() else rows
 
     def describe_stack_in(self, stack: Array, grid: Grid) -> Array | None:
-        if self.binning.is_own and self.binning.width:
-            return None  # Each image must be checked for having several levels.
-        stack = stack[(slice(None), *map(slice, grid.extent))]
-        joined = Scene(stack.reshape(-1, *stack.shape[2:]), None, self.ndim)
-        boxes = np.tile(grid.boxes, (len(stack), 1, 1, 1))
-        boxes[..., 0] += np.arange(len(stack))[:, None, None] * stack.shape[1]
-        rows = self._describe_boxes(joined, None, boxes.reshape(-1, 2, self.ndim))
-        return rows.reshape(len(stack), -1)
-
-    def _describe_boxes(
-        self, scene: Scene, labels: Array | None, boxes: Array, dtype: Any = np.float64
-    ) -> Array:
-        """Return a row for each box. Given labels, box k holds the region k + 1."""
-        scale = self.binning.scale(scene.pixels.dtype)
-        out = np.full((len(boxes), self.length), np.nan, dtype)
-        wanted = np.flatnonzero((boxes[:, 1] > boxes[:, 0]).all(axis=1))
-        low, high = math.inf, -math.inf
-        for group, box, near in nearby_groups(scene, boxes, wanted):
-            place = Place(near, None if labels is None else labels[box])
-            for some in np.split(group, range(_PARTS_AT_ONCE, len(group), _PARTS_AT_ONCE)):
-                parts = parts_in(boxes[some] - [side.start for side in box], scale)
-                parts["label"] = 0 if labels is None else some + 1
-                if self.binning.is_own:
-                    ends = place.measure(parts, 2, ranges_of, lambda crop, _: range_of(crop)).T
-                    parts["low"], parts["high"] = ends
-                    parts["levels"] = self.binning.count_levels(*ends)
-                    low, high = ends[0].min(initial=low), ends[1].max(initial=high)
-                rows = self._describe_in(place, parts)
-                rows[self.had_too_little(rows)] = np.nan
-                out[some] = rows
-        self.binning.require_several_levels(low, high)
-        return out
-
-    def _describe_in(self, place: Place, parts: Array) -> Array:
-        """Return a row for each part whose range is known."""
-        width = self.binning.width
-
-        def of_small(pixels: Array, owners: Array | None, parts: Array) -> Array:
-            return self.describe_small(frame(pixels, owners, parts, width, self.steps))
-
-        def of_large(crop: Scene, part: Any) -> Array:
-            scale = Scale(part["low"], part["high"], int(part["levels"]), width)
-            return self.describe_large(crop, scale)
-
-        if not (self.by_slice and len(parts)):
-            return place.measure(parts, self.length, of_small, of_large)
-        # Each slice becomes a part, in the range of the whole.
-        firsts = np.cumsum(parts["slices"]) - parts["slices"]
-        slices = parts.repeat(parts["slices"])
-        slices["front"] += np.arange(len(slices)) - firsts.repeat(parts["slices"])
-        slices["slices"] = 1
-        rows = place.measure(slices, self.length, of_small, of_large)
-        measured = np.add.reduceat(~np.isnan(rows), firsts, dtype=np.int64)
-        with np.errstate(invalid="ignore"):
-            return np.asarray(np.add.reduceat(np.nan_to_num(rows), firsts) / measured)
+        binning = self.binning
+        binning.scale(stack.dtype)
+        if binning.excludes:
+            return None
+        if may_not_suit(binning, stack.dtype):
+            middles = stack[(slice(None), *(side // 2 for side in stack.shape[1:]))]
+            is_clear = plainly_suits(binning, stack.dtype, middles) & (stack.ndim == 1 + self.ndim)
+            for image in stack[~is_clear]:
+                self.vet([note_on(binning, Scene(image, None, self.ndim), None)])
+        return super().describe_stack_in(stack, grid)
 
 
-def chosen_names(option: str, given: Any, known: Sequence[str]) -> tuple[str, ...]:
-    """Check a name, or several different ones in order."""
-    names = (given,) if isinstance(given, str) else given
-    if not isinstance(names, Sequence | np.ndarray):
-        raise TypeError(f"{option} must be a sequence of names, not {given!r}")
-    names = tuple([str(one_of(option, name, known)) for name in names])
-    if not names or len(set(names)) < len(names):
-        raise ValueError(f"{option} must hold at least one name, and none twice, not {given!r}")
-    return names
+class _Counts:
+    """Co-occurrence tables that add up without overflowing, and the scale of their levels."""
+
+    def __init__(self, tables: Array, scale: Scale) -> None:
+        self.tables, self.scale = tables.astype(np.int64, copy=False), scale
+
+    def __iadd__(self, other: Self) -> Self:
+        self.tables += other.tables
+        return self
+
+
+def _means(rows: Array, firsts: Array) -> Array:
+    """Average each run of rows, passing over NaN."""
+    measured = np.add.reduceat(~np.isnan(rows), firsts, dtype=np.int64)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.add.reduceat(np.nan_to_num(rows), firsts) / measured)

@@ -61,7 +61,7 @@ class PairFeatures:
         """Return a row for each part, which is framed for all the steps."""
         levels, offsets = framed.level_count, framed.offsets
         if len(offsets) == 1 and framed.levels.size > min(2 * triangle_size(levels) + 1000, 2**21):
-            return self._of_tables(
+            return self.of_tables(
                 lambda some: tables_of_framed(framed._replace(offsets=offsets[:, some])), levels
             )
         (matrices, merged, _), parts, size = self.steps.shape, len(framed.parts), framed.levels.size
@@ -76,12 +76,10 @@ class PairFeatures:
     def of_scene(self, scene: Scene, scale: Scale) -> Array:
         """Return the row of one part of any size."""
         steps = self.steps.reshape(-1, 3)
-        rows = self._of_tables(
-            lambda some: tables_of_scene(scene, scale, steps[some]), scale.levels
-        )
+        rows = self.of_tables(lambda some: tables_of_scene(scene, scale, steps[some]), scale.levels)
         return rows.ravel()
 
-    def _of_tables(self, tables_of: Callable[[slice], Array], levels: int) -> Array:
+    def of_tables(self, tables_of: Callable[[slice], Array], levels: int) -> Array:
         """Describe one part, given how to count the tables of some of the steps."""
         matrices, merged, _ = self.steps.shape
         size, sums = triangle_size(levels), self.new_sums(1)

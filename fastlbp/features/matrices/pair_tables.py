@@ -17,9 +17,8 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import balanced_step, even_step
 from fastlbp._runtime.scratch import scratch
 from fastlbp.features.matrices.binning import Framed, Scale, frame_whole
-from fastlbp.parts.lazy import LazyArray
 from fastlbp.parts.scene import Scene, Shape
-from fastlbp.parts.tiler import Tile, add_up, cut_tiles, tile_size, tile_width
+from fastlbp.parts.tiler import Tile, add_up, cut_tiles, tile_width
 
 _LEAST_TILE, _MOST_TILE, _TILE_SLICES = 2**15, 2**18, 16
 
@@ -52,7 +51,9 @@ def tables_of_framed(framed: Framed) -> Array:
     return tables
 
 
-def tables_of_scene(scene: Scene, scale: Scale, steps: Array, *, ordered: bool = False) -> Array:
+def tables_of_scene(
+    source: Scene | Tile, scale: Scale, steps: Array, *, ordered: bool = False
+) -> Array:
     """Return such a table for each step, or a square of ordered pairs. Threads share the tiles."""
 
     def count(tile: Tile, tables: Array) -> None:
@@ -62,15 +63,18 @@ def tables_of_scene(scene: Scene, scale: Scale, steps: Array, *, ordered: bool =
             _mark_halo(framed, tile)
             _count(framed, ordered, tables)
 
+    scene = source.scene if isinstance(source, Tile) else source
     halo, pixels = int(abs(steps).max()), math.prod(scene.shape)
-    tiles = cut_tiles(scene, _tile_size(scene, halo), (halo, halo))
+    tiles = cut_tiles(source, _tile_size(scene, halo), (halo, halo))
     return add_up(count, tiles, *_table_shape_and_dtype(len(steps), scale.levels, pixels, ordered))
 
 
-def add_matrices(scene: Scene, scale: Scale, steps: Array, symmetric: bool, out: Array) -> None:
+def add_matrices(
+    scene: Scene | Tile, scale: Scale, steps: Array, symmetric: bool, out: Array
+) -> None:
     """Count into (steps, levels, levels) zeros, of any layout and dtype."""
     side = scale.levels
-    if math.prod(scene.shape) < min(side * side // 2, 2**22):
+    if isinstance(scene, Scene) and math.prod(scene.shape) < min(side * side // 2, 2**22):
         add_pairs(*frame_whole(scene, scale, steps), symmetric, out)
     elif symmetric:
         spread_triangles(tables_of_scene(scene, scale, steps), out)
@@ -81,8 +85,6 @@ def add_matrices(scene: Scene, scale: Scale, steps: Array, symmetric: bool, out:
 
 def _tile_size(scene: Scene, halo: int) -> Shape:
     """Return sides that keep a tile's levels in the cache, and its halo a small share of it."""
-    if isinstance(scene.pixels, LazyArray):
-        return tuple(max(side, halo) for side in tile_size(scene, 1))
     depth = [even_step(slices, max(_TILE_SLICES, 4 * halo)) for slices in scene.shape[:-2]]
     cols = max(tile_width(scene.pixels, scene.ndim), halo)
     pixels = balanced_step(math.prod(scene.shape), _LEAST_TILE, _MOST_TILE)

@@ -10,11 +10,11 @@ import numpy as np
 
 from fastlbp._kernels.matrices.sizes import STATISTICS, Cells
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.options import one_of
+from fastlbp._runtime.options import chosen_names, one_of
 from fastlbp._runtime.pool import get_num_threads, limit_threads, run_each
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.matrices.binning import Framed, Scale, ValueRange, frame_whole
-from fastlbp.features.matrices.measure import LevelMeasure, chosen_names
+from fastlbp.features.matrices.measure import LevelMeasure
 from fastlbp.features.matrices.pair_features import IBSI_FEATURES, PairFeatures
 from fastlbp.features.matrices.size_matrices import MAX_FRAMED_PIXELS, SizeMatrices
 from fastlbp.parts.engine import Where, describe
@@ -63,13 +63,14 @@ class _Radiomics(LevelMeasure):
 
     def __init__(
         self, *, families: Any, directions: Any, volume: Any, slices: Any,
-        bins: Any, bin_width: Any, value_range: Any,
+        bins: Any, bin_width: Any, value_range: Any, outside: Any,
     ) -> None:  # fmt: skip
-        super().__init__(volume, slices, bins, bin_width, value_range)
+        super().__init__(volume, slices, bins, bin_width, value_range, outside)
         self.families = chosen_names("families", families, tuple(FAMILIES))
         self.merges = one_of("directions", directions, ("mean", "merge")) == "merge"
         self.length = sum(len(FAMILIES[family]) for family in self.families)
         self.pairs = PairFeatures(self.steps[None], directions)
+        self.is_tallied = self.by_slice or self.families == ("glcm",)
 
     def columns(self, shape: Shape) -> list[str]:
         return [f"{family}_{name}" for family in self.families for name in FAMILIES[family]]
@@ -134,6 +135,7 @@ def radiomic_textures(
     bins: int | None = None,
     bin_width: float | None = None,
     value_range: ValueRange = None,
+    outside: str = "clip",
     **where: Unpack[Where],
 ) -> Array:
     """Compute the 95 texture features of radiomics, as IBSI defines them.
@@ -154,8 +156,11 @@ def radiomic_textures(
         Cut the range into so many equal levels: 32 if only ``value_range`` is given.
     bin_width : float, optional
         Cut the range into levels of this width instead.
-    value_range : (low, high) or "own", optional
-        The values to bin, or each part's least and greatest. Only uint8 can do without.
+    value_range : (low, high), "own" or "rounded", optional
+        The values to bin, or each part's least and greatest. "rounded" starts at the multiple of
+        ``bin_width`` at or below the least, as pyradiomics does. Only uint8 can do without.
+    outside : {"clip", "exclude"}
+        Put values beyond the range into its end levels, or take their pixels out of the mask.
 
     Returns
     -------
@@ -170,6 +175,6 @@ def radiomic_textures(
     """
     measure = _Radiomics(
         families=families, directions=directions, volume=volume, slices=slices,
-        bins=bins, bin_width=bin_width, value_range=value_range,
+        bins=bins, bin_width=bin_width, value_range=value_range, outside=outside,
     )  # fmt: skip
     return describe(measure, image, **where)

@@ -13,6 +13,7 @@ from fastlbp._kernels.matrices.pair_features import (
     LEVEL_BITS,
     SUM_BITS,
     WEIGHTS,
+    Feature,
     difference_weights,
 )
 from fastlbp._kernels.matrices.windows import (
@@ -30,37 +31,46 @@ from fastlbp._kernels.matrices.windows import (
     slide_moments,
 )
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.pool import even_step, run_each
 from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.features.matrices.binning import Scale, frame_whole
 from fastlbp.features.matrices.pair_features import PairFeatures
 from fastlbp.features.matrices.pair_tables import place_dtype, triangle_size
-from fastlbp.parts.lazy import LazyArray
 from fastlbp.parts.partitions import Windows
-from fastlbp.parts.scene import Box, Scene, Shape
-from fastlbp.parts.tiler import cut_tiles
+from fastlbp.parts.scene import Scene, Shape
 
 _MOST_PAIRS = 2**20
+_SLOWEST = 4  # radii over the step, at which windows are still measured afresh
 _TILE_MATRICES, _TILE_COLS = 20_000, 512
 # A counter starts at one of these times ``span``, and so finds the gains of its kind of entry.
 # In a symmetric matrix a pair makes two entries, or a double one on the diagonal.
 _TWO_ENTRIES, _DOUBLE_ENTRY, _OUTSIDE = 1, 2, 4
 
 
-def _radii(windows: Windows) -> Shape:
-    return tuple(min(windows.side // 2, size - 1) for size in (1, *windows.extent)[-3:])
+def _most_pairs(radii: Shape, steps: Array) -> int:
+    return math.prod(2 * radius + 1 for radius in radii) * int(steps.shape[1])
 
 
-def _most_pairs(windows: Windows, steps: Array) -> int:
-    return math.prod(2 * radius + 1 for radius in _radii(windows)) * int(steps.shape[1])
+def can_slide(windows: Windows, pairs: PairFeatures, levels: int) -> bool:
+    """Whether windows overlap enough for sliding to pay, and their sums stay exact.
+
+    If only the latter fails, measuring each window afresh would take hours, and is refused.
+    """
+    most = _MOST_PAIRS
+    if Feature.CLUSTER_PROMINENCE in pairs.picks:
+        most = min(most, (2**62 - 1) // max((2 * levels) ** 4 // 12, 1))
+    count, radius = _most_pairs(windows.radii, pairs.steps), max(windows.radii)
+    if count > most and windows.step < radius // _SLOWEST:
+        raise ValueError(
+            f"a sliding window holds at most {most:,} pairs at {levels} levels, and this one has "
+            f"{count:,}: use a smaller window, fewer levels, or step={radius // _SLOWEST} or more"
+        )
+    return count <= most and windows.step <= max(radius, 8)
 
 
-def can_slide(windows: Windows, steps: Array, levels: int) -> bool:
-    """Whether windows overlap enough for sliding to pay, and their sums stay exact."""
-    pairs = _most_pairs(windows, steps)
-    greatest_fourth_moment = (2 * levels) ** 4 // 12
-    overlaps = windows.step <= max(windows.side // 2, 8)
-    return overlaps and pairs <= _MOST_PAIRS and pairs * greatest_fourth_moment < 2**62
+def slider_tile(windows: Windows, pairs: PairFeatures) -> tuple[int, int]:
+    """Return a ``window_tile`` whose sums stay in the cache."""
+    cols = max(_TILE_COLS, 16 * windows.radii[-1]) // windows.step + 1
+    return max(_TILE_MATRICES // (windows.step * len(pairs.steps)), 1), cols
 
 
 class _Worth(NamedTuple):
@@ -116,12 +126,12 @@ def _edges(spans: Array) -> Array:
 
 
 class Slider:
-    """Makes the map of one image."""
+    """Fills the tiles of one map."""
 
-    def __init__(self, windows: Windows, pairs: PairFeatures, scale: Scale) -> None:
-        self.windows, self.pairs, self.scale = windows, pairs, scale
-        self.radii, self.steps = _radii(windows), pairs.steps.reshape(-1, 3)
-        self.worth = _worth(scale.levels, _most_pairs(windows, pairs.steps))
+    def __init__(self, radii: Shape, pairs: PairFeatures, scale: Scale) -> None:
+        self.pairs, self.scale = pairs, scale
+        self.radii, self.steps = (0, *radii)[-3:], pairs.steps.reshape(-1, 3)
+        self.worth = _worth(scale.levels, _most_pairs(radii, pairs.steps))
         self.spans = _spans(pairs.steps, self.radii)
         self.edges = _edges(self.spans)
         matrices, merged, _ = pairs.steps.shape
@@ -130,45 +140,13 @@ class Slider:
         gaps = self.radii[0], self.radii[1] + 1, 2 * self.radii[2] + 2
         self.framed_for = np.vstack([self.steps, gaps])
 
-    def map(self, scene: Scene) -> Array:
-        """Return the features of each window, in the windows' shape."""
-        out = np.empty((*self.windows.shape, self.pairs.length), np.float32)
-        step, radius = self.windows.step, self.windows.side // 2
-        size = scene.pixels.tile if isinstance(scene.pixels, LazyArray) else scene.shape
-        for own, frame, near in cut_tiles(scene, size[: scene.ndim], (radius, radius)):
-            spans = [range(-(-side.start // step), -(-side.stop // step)) for side in own]
-            if all(spans):
-                run_each(functools.partial(self._fill, out, near.read(), frame), self._tiles(spans))
-        return out
-
-    def _tiles(self, spans: list[range]) -> list[Box]:
-        """Cut some windows into tiles whose sums stay in the cache."""
-        step, (*_, height, width) = self.windows.step, map(len, spans)
-        cols = even_step(width, max(_TILE_COLS, 16 * self.radii[2]) // step + 1)
-        matrices = max(_TILE_MATRICES, triangle_size(self.scale.levels) // 32)
-        rows = matrices // (cols * step * len(self.pairs.steps)) + 1
-        sides = (max(rows // height, 1), even_step(height, rows), cols)[-len(spans) :]
-        cuts = (
-            [slice(start, min(start + side, span.stop)) for start in span[::side]]
-            for span, side in zip(spans, sides, strict=True)
-        )
-        return list(itertools.product(*cuts))
-
-    def _fill(self, out: Array, scene: Scene, frame: Box, tile: Box) -> None:
-        """Fill a tile of the map from a scene that holds the image's pixels within ``frame``."""
-        step, radius = self.windows.step, self.windows.side // 2
-        box, centers = [], []
-        for windows, held in zip(tile, frame, strict=True):
-            first, last = windows.start * step - held.start, (windows.stop - 1) * step - held.start
-            start = max(first - radius, 0)
-            box.append(slice(start, last + radius + 1))
-            centers.append(range(first - start, last - start + 1, step))
-        codes, sweep = self._code(scene.crop(tuple(box)), [range(1), *centers][-3:])
-        count = math.prod(map(len, centers))
+    def fill(self, scene: Scene, windows: Windows, out: Array) -> None:
+        codes, sweep = self._code(scene, [range(0, 1, windows.step), *windows.centres][-3:])
+        count = math.prod(windows.shape)
         sums = self.pairs.new_sums(count)
         self._slide_moments(codes, sweep, sums.reshape(len(sums), -1))
         self._slide_histograms(codes.reshape(KINDS, -1), sweep, sums.reshape(len(sums), -1))
-        out[tile] = self.pairs.of_sums(sums, count, np.float32).reshape(out[tile].shape)
+        out[...] = self.pairs.of_sums(sums, count, np.float32).reshape(out.shape)
 
     def _code(self, scene: Scene, centers: list[range]) -> tuple[Array, Sweep]:
         """Return the codes of pairs, as (kinds, steps, places), and where the windows lie."""
@@ -184,7 +162,7 @@ class Slider:
             radii=self.radii,
             starts=tuple([each.start for each in centers]),
             stops=tuple([each.stop for each in centers]),
-            step=self.windows.step,
+            step=centers[0].step,
             first=first,
         )
 
@@ -219,3 +197,6 @@ class Slider:
         ):
             if is_needed:
                 slide(kinds, np.zeros(2 * levels + 1, np.uint32), len(kinds), column)
+
+
+slider_for = functools.lru_cache(2)(Slider)

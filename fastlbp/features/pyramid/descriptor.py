@@ -72,7 +72,7 @@ class _TexturePyramid(Measure):
         return [f"pyramid{level + 1}_{name}" for level in range(LEVELS) for name in names]
 
     def describe(self, scene: Scene) -> Array:
-        pixels, mask, _ = scene.read()
+        pixels, mask, _ = scene
         out = self._describe(pixels[None], mask)[0]
         if not out[0].any():
             raise NothingToMeasure(

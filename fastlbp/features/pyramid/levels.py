@@ -23,11 +23,12 @@ from fastlbp._kernels.pyramid.cells import (
 )
 from fastlbp._kernels.pyramid.levels import MARGIN, REACH, Level, deepen, halve, survey, take_logs
 from fastlbp._runtime.arrays import Array, plain, read_only
-from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp._runtime.pool import balanced_step, run_each, run_ranges
 from fastlbp._runtime.scratch import scratch, shaped_scratch
 from fastlbp._runtime.simd.vector import LANES
-from fastlbp.parts.channels import as_stored
-from fastlbp.parts.inputs import plain_mask, require_finite
+from fastlbp.parts.gray import as_stored, require_finite
+from fastlbp.parts.scene import Scene
+from fastlbp.parts.tiler import Tile, cut_tiles
 
 _MEAN_PLACE = 2048  # where the image's mean falls in the table
 # Logarithms in 1024ths of a doubling. The last is under 8192, which halving a level relies on.
@@ -119,32 +120,34 @@ def cell_sums(level: Level, plan: Plan, cell_rows: int, cell_cols: int, skip: in
 def _first_level(stack: Array, mask: Array | None) -> Level:
     level = blank_level(stack.shape[1], stack.shape[2], "even", stack.shape[:1])
     inside = level.pixels(level.depth)
-    # The same bands on any number of threads, since their sums are floats.
-    step = max(_BAND_PIXELS // level.cols, 1)
     stored, is_bgr = as_stored(stack if stack.ndim == 4 else stack[..., None])
+    scene = Scene(stored, None if mask is None else mask[None], 3)
 
-    def band(start: int, stop: int) -> Array:
-        return plain(stored[:, start:stop])
+    def bands(rows: int) -> list[Tile]:
+        return cut_tiles(scene, (len(stack), rows, level.cols))
 
-    def look(start: int, stop: int) -> list[list[float]]:
-        inside[:, start:stop] = True if mask is None else plain_mask(mask[start:stop]) != 0
-        pixels, kept = band(start, stop), plain(inside[0, start:stop])
+    def look(band: Tile) -> list[list[float]]:
+        inside[band.own] = True if mask is None else band.scene.inside() != 0
+        pixels, kept = plain(band.scene.pixels), plain(inside[band.own][0])
         if pixels.dtype.kind == "f":
             require_finite(pixels, None if mask is None else plain(kept.repeat(pixels.shape[3], 1)))
         survey(pixels, kept, found := np.empty((len(pixels), 3)))
         return found.tolist()
 
     blacks, gains = np.empty((2, len(stack)))
-    for image, bands in enumerate(zip(*run_ranges(look, level.rows, step), strict=True)):
-        sums, leasts, counts = zip(*bands, strict=True)
+    # The same bands on any number of threads, since their sums are floats.
+    seen = run_each(look, bands(max(_BAND_PIXELS // level.cols, 1)))
+    for image, found in enumerate(zip(*seen, strict=True)):
+        sums, leasts, counts = zip(*found, strict=True)
         blacks[image] = black = min(leasts)
         gains[image] = _gain(sum(sums) / max(sum(counts), 1) - black)
 
-    def fill(start: int, stop: int) -> None:
+    def fill(band: Tile) -> None:
+        pixels, top = plain(band.scene.pixels), band.own[1].start
         places = scratch("pyramid places", 3 * level.cols, np.uint16)
-        take_logs(band(start, stop), is_bgr, blacks, gains, _LOGS, start, level.planes, places)
+        take_logs(pixels, is_bgr, blacks, gains, _LOGS, top, level.planes, places)
 
-    run_ranges(fill, level.rows, _step(level))
+    run_each(fill, bands(_step(level)))
     return level
 
 

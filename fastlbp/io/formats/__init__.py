@@ -1,5 +1,4 @@
 """A module for each format.
 
-``decode(data, page)`` gives a ``Picture``. Formats that hold volumes add ``decode_volume(data)``,
-and those that say where a volume lies add ``placement(data)``.
+``decode(contents, page)`` gives a ``Picture``. Formats that hold volumes add ``decode_volume``.
 """

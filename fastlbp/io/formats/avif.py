@@ -7,7 +7,8 @@ import imagecodecs
 from PIL.AvifImagePlugin import AvifImageFile
 
 from fastlbp.io.formats import pillow
-from fastlbp.io.formats.rules import ORIENTATION_TAG, Picture, check_size, pick_page, split_alpha
+from fastlbp.io.formats.rules import ORIENTATION_TAG, check_size, pick_page, split_alpha
+from fastlbp.io.picture import Picture
 
 _CODEC_FLAGS, _HIGH_DEPTH = re.compile(rb"av1C\x81.(.)", re.DOTALL), 0x40
 
@@ -21,4 +22,5 @@ def decode(data: bytes, page: int | None) -> Picture:
     pick_page(page, 1)
     check_size((header.height, header.width, len(header.getbands())), 2)
     pixels, alpha = split_alpha(imagecodecs.avif_decode(data))
-    return Picture(pixels, header.getexif().get(ORIENTATION_TAG, 1), alpha, is_lossy=True)
+    orientation = header.getexif().get(ORIENTATION_TAG, 1)
+    return Picture(pixels, orientation=orientation, alpha=alpha, is_lossy=True)

@@ -1,4 +1,4 @@
-"""DICOM, through pydicom. A picture keeps its stored values, and a volume is rescaled."""
+"""DICOM, through pydicom. A volume is rescaled, and a picture knows how to be."""
 
 import io
 from typing import Any
@@ -7,7 +7,10 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.io.extras import import_extra
-from fastlbp.io.formats.rules import Picture, at_least_8_bits, check_size, pick_page, rescaled
+from fastlbp.io.formats.rules import at_least_8_bits, check_size, pick_page, rescaled
+from fastlbp.io.formats.slices import slice_order
+from fastlbp.io.picture import Picture
+from fastlbp.io.places import Place, place_of
 
 _PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 _LOSSY_SYNTAXES = ("JPEG Baseline", "JPEG Extended")
@@ -18,46 +21,81 @@ def decode(data: bytes, page: int | None) -> Picture:
     meaning = dataset.PhotometricInterpretation
     bands = 3 if meaning == "PALETTE COLOR" else dataset.SamplesPerPixel
     check_size((dataset.Rows, dataset.Columns, bands), -(-dataset.BitsAllocated // 8))
-    stored = _samples(dataset, pick_page(page, _frames(dataset)))
+    frame = pick_page(page, _frames(dataset))
+    stored = _samples(dataset, frame)
+    slope, intercept = _scales(dataset)[:, frame]
+    is_scaled = bands == 1 and ((slope, intercept) != (1, 0) or dataset.get("ModalityLUTSequence"))
     return Picture(
         _shown(stored, dataset),
-        is_lossy=dataset.file_meta.TransferSyntaxUID.name.startswith(_LOSSY_SYNTAXES),
+        place=_place(dataset)[1] if _frames(dataset) == 1 else None,
+        scaled=(lambda: _in_units(stored, dataset, slope, intercept)) if is_scaled else None,
         stored=lambda: stored,
-        is_negative=meaning == "MONOCHROME1",
+        means_stored=meaning == "MONOCHROME1",
+        palette=meaning == "PALETTE COLOR",
+        is_lossy=_is_lossy(dataset),
+        storage_step=abs(slope) if slope != 1 else 0,
     )
 
 
-def decode_volume(data: bytes) -> Array:
-    from_table = import_extra("pydicom.pixels", "dicom").apply_modality_lut
+def decode_volume(data: bytes) -> Picture:
     dataset = _open(data)
-    if dataset.SamplesPerPixel != 1:
-        raise ValueError("a volume must be grey, but the file has colours")
-    shape = _frames(dataset), dataset.Rows, dataset.Columns
+    shape = _frames(dataset), dataset.Rows, dataset.Columns, dataset.SamplesPerPixel
     check_size(shape, -(-dataset.BitsAllocated // 8))
-    stored = _samples(dataset, None).reshape(shape)
-    if dataset.get("ModalityLUTSequence"):
-        return np.asarray(from_table(stored, dataset))
+    order, place = _place(dataset)
+    voxels, scales = _samples(dataset, None).reshape(shape), _scales(dataset)
+    if dataset.SamplesPerPixel == 1:
+        voxels = _in_units(voxels[..., 0], dataset, *scales[..., None, None])
+    step = abs(scales[0]).max() if (scales[0] != 1).any() else 0
+    return Picture(voxels[order], 3, place=place, is_lossy=_is_lossy(dataset), storage_step=step)
+
+
+def is_single_frame(name: str) -> bool:
+    header = import_extra("pydicom", "dicom").dcmread(name, stop_before_pixels=True, force=True)
+    return _frames(header) == 1
+
+
+def _scales(dataset: Any) -> Array:
+    """Return each frame's slope, and each frame's intercept."""
     scalings = _of_each_frame(dataset, "PixelValueTransformationSequence")
     slopes = [each.get("RescaleSlope") or each.get("DoseGridScaling") or 1 for each in scalings]
     intercepts = [each.get("RescaleIntercept") or 0 for each in scalings]
-    return rescaled(stored, *np.array([slopes, intercepts], float)[..., None, None])
+    return np.broadcast_to(np.array([slopes, intercepts], float), (2, _frames(dataset)))
 
 
-def placement(data: bytes) -> tuple[tuple[int, ...], Array] | None:
-    dataset = _open(data)
+def _in_units(stored: Array, dataset: Any, slope: Any, intercept: Any) -> Array:
+    if dataset.get("ModalityLUTSequence"):
+        from_table = import_extra("pydicom.pixels", "dicom").apply_modality_lut
+        return np.asarray(from_table(stored, dataset))
+    return rescaled(stored, slope, intercept)
+
+
+def _is_lossy(dataset: Any) -> bool | None:
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax.name.startswith(_LOSSY_SYNTAXES):
+        return True
+    is_lossless = "Lossless" in syntax.name and "Near" not in syntax.name
+    return None if syntax.is_compressed and not is_lossless else False
+
+
+def _place(dataset: Any) -> tuple[Any, Place | None]:
+    """Return the frames in the order of their positions, and where they then lie."""
     cosines = _of_each_frame(dataset, "PlaneOrientationSequence")[0].get("ImageOrientationPatient")
     spacing = _of_each_frame(dataset, "PixelMeasuresSequence")[0].get("PixelSpacing")
-    if not (cosines and spacing):
-        return None
+    if not cosines:
+        return slice(None), None
+    axes = np.reshape(np.array(cosines, float), (2, 3))
+    steps, normal = axes * np.array(spacing or [np.nan] * 2, float)[::-1, None], np.cross(*axes)
     places = _of_each_frame(dataset, "PlanePositionSequence")
-    first, last = (
-        np.array(places[end].get("ImagePositionPatient") or [np.nan] * 3, float) for end in (0, -1)
-    )
-    to_next_col, to_next_row = np.reshape(cosines, (2, 3)) * np.reshape(spacing[::-1], (2, 1))
-    to_next_slice = (last - first) / (len(places) - 1) if (last != first).any() else first * np.nan
-    affine = np.column_stack([to_next_col, to_next_row, to_next_slice, first])
-    affine[:2] *= -1  # DICOM's x and y run the other way than NIfTI's.
-    return (_frames(dataset), dataset.Rows, dataset.Columns), np.vstack([affine, [0, 0, 0, 1]])
+    origins = np.array([each.get("ImagePositionPatient") or [np.nan] * 3 for each in places], float)
+    if offsets := dataset.get("GridFrameOffsetVector"):  # as in RT Dose
+        origins = origins[0] + np.outer(np.ravel(offsets) - np.ravel(offsets)[0], normal)
+    is_film = (origins == origins[0]).all()
+    if is_film or len(origins) != _frames(dataset) or np.isnan(origins).any():
+        return slice(None), place_of(steps, origins[0])
+    order, step = slice_order(origins, normal)
+    if np.all(np.diff(order) == -1):  # Frames that are in order stay so, whichever way they run.
+        order, step = order[::-1], -step
+    return order, place_of([*steps, step], origins[order[0]])
 
 
 def _open(data: bytes) -> Any:

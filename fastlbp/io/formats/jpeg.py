@@ -8,7 +8,8 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.io.formats import pillow
-from fastlbp.io.formats.rules import TRUNCATED, Picture, check_size, exif_orientation, pick_page
+from fastlbp.io.formats.rules import TRUNCATED, check_size, exif_orientation, pick_page
+from fastlbp.io.picture import Picture
 
 _SEGMENT = re.compile(rb"\xff([\xc0-\xcf\xda-\xfe])(..)", re.DOTALL)
 _END = b"\xff\xd9"
@@ -43,7 +44,7 @@ def decode(data: bytes, page: int | None, colorspace: str | None = None) -> Pict
     pictures = pillow.jpeg_pages(data) if has_index else [0]
     picture = pictures[pick_page(page, len(pictures))]
     if frame == _JPEG_LS:
-        return Picture(imagecodecs.jpegls_decode(data), orientation)
+        return Picture(imagecodecs.jpegls_decode(data), orientation=orientation, is_lossy=None)
     if picture or bands == 4:  # Pillow knows which writers invert their inks.
         return pillow.decode_jpeg(data, picture)
     pixels = _samples(data, colorspace)
@@ -51,7 +52,7 @@ def decode(data: bytes, page: int | None, colorspace: str | None = None) -> Pict
     is_filled = least_bytes and pixels.item(-1) == 1 << bits - 1
     if is_filled and not np.array_equal(_samples(_padded(data, position), colorspace), pixels):
         raise ValueError(TRUNCATED)
-    return Picture(pixels, orientation, None, frame != _LOSSLESS)
+    return Picture(pixels, orientation=orientation, is_lossy=frame != _LOSSLESS)
 
 
 def _lacks_scans(data: bytes, position: int, bands: int) -> bool:

@@ -6,12 +6,12 @@ import imagecodecs
 
 from fastlbp.io.formats.rules import (
     TRUNCATED,
-    Picture,
     at_least_8_bits,
     check_size,
     pick_page,
     split_alpha,
 )
+from fastlbp.io.picture import Picture
 
 _CODESTREAM, _CODING_STYLE = b"\xff\x4f\xff\x51", b"\xff\x52"
 # The SIZ segment: its length, the image's box, its bands and the first one's depth.
@@ -30,7 +30,14 @@ def decode(data: bytes, page: int | None) -> Picture:
     # Only a box of channel definitions makes a band alpha.
     has_alpha = bands in (2, 4) and b"cdef" in data[:start]
     stored, alpha = split_alpha(samples) if has_alpha else (samples, None)
-    is_lossy = data[data.index(_CODING_STYLE, start + 4 + length) + 13] == _IRREVERSIBLE
+    # The reversible wavelet is lossy too, if the encoder stopped early.
+    is_lossy = data[data.index(_CODING_STYLE, start + 4 + length) + 13] == _IRREVERSIBLE or None
+    picture = Picture(stored, alpha=alpha, is_lossy=is_lossy)
     if stored.dtype.kind == "i" or bits >= 8 or b"pclr" in data[:start]:
-        return Picture(stored, 1, alpha, is_lossy)
-    return Picture(at_least_8_bits(stored, 2**bits - 1), 1, alpha, is_lossy, lambda: stored)
+        return picture
+    return picture._replace(pixels=at_least_8_bits(stored, 2**bits - 1), stored=lambda: stored)
+
+
+def is_subsampled(data: bytes) -> bool:
+    """Whether the second band has fewer columns. The decoder then turns YCbCr into RGB itself."""
+    return data[data.index(_CODESTREAM) + _SIZES.size + 3] > 1

@@ -5,7 +5,8 @@ import re
 
 import numpy as np
 
-from fastlbp.io.formats.rules import TRUNCATED, Picture, at_least_8_bits, check_size, pick_page
+from fastlbp.io.formats.rules import TRUNCATED, at_least_8_bits, check_size, pick_page
+from fastlbp.io.picture import Picture
 
 _COMMENT = rb"#[^\r\n]*+"
 _HEADER = re.compile(rb"\s*+P([2356])" + 3 * (rb"(?:\s|" + _COMMENT + rb")++(\d{1,10})") + rb"\s")

@@ -1,48 +1,53 @@
-"""NIfTI volumes, plain or compressed, through nibabel."""
+"""NIfTI volumes, plain or compressed, and nibabel's images."""
 
 import gzip
 import io
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from fastlbp._runtime.arrays import Array
 from fastlbp.io.extras import import_extra
-from fastlbp.io.formats.rules import check_size, rescaled
+from fastlbp.io.formats.rules import check_real, check_size, pick_page, rescaled
+from fastlbp.io.picture import Picture
+from fastlbp.io.places import Place
+
+_TO_DICOM = [[-1], [-1], [1]]  # NIfTI's x and y run the other way.
 
 
-def decode(data: bytes, page: int | None) -> NoReturn:
-    raise ValueError(
-        "this is NIfTI or a gzip archive, not a flat picture: a volume needs read_volume, "
-        "volume=True or --volume"
-    )
+def decode(data: bytes, page: int | None) -> Picture:
+    pick_page(page, 1)
+    return decode_volume(data)
 
 
-def decode_volume(data: bytes) -> Array:
-    stream = _unzipped(data)
-    voxels = _open(stream).dataobj
-    check_size(voxels.shape, voxels.dtype.itemsize)
-    stored = voxels.get_unscaled()
-    stream.read(1)  # gzip compares its checksum only at the end.
-    return rescaled(stored.T, voxels.slope, voxels.inter)
-
-
-def placement(data: bytes) -> tuple[tuple[int, ...], Array] | None:
-    image = _open(_unzipped(data))
-    if not (image.header["sform_code"] or image.header["qform_code"]):
-        return None
-    return (*image.shape, 1)[2::-1], np.asarray(image.affine)
-
-
-def _unzipped(data: bytes) -> Any:
-    return gzip.open(io.BytesIO(data)) if data.startswith(b"\x1f\x8b") else io.BytesIO(data)
-
-
-def _open(stream: Any) -> Any:
+def decode_volume(data: bytes) -> Picture:
     nibabel = import_extra("nibabel", "nifti")
+    stream: Any = gzip.open(io.BytesIO(data)) if data.startswith(b"\x1f\x8b") else io.BytesIO(data)  # noqa: SIM115
     start = stream.read(nibabel.Nifti2Header.sizeof_hdr)
     for kind in nibabel.Nifti1Image, nibabel.Nifti2Image:
         if kind.header_class.may_contain_header(start):
             stream.seek(0)
-            return kind.from_stream(stream)
+            image = kind.from_stream(stream)
+            check_size(image.shape, image.dataobj.dtype.itemsize)
+            picture = picture_of(image)
+            stream.read(1)  # gzip compares its checksum only at the end.
+            return picture
     raise ValueError("the file is truncated, or a gzip archive of something other than NIfTI")
+
+
+def picture_of(image: Any) -> Picture:
+    """Reverse the axes of x, y and z, and make bands of any that follow them."""
+    proxy = image.dataobj
+    slope, intercept = getattr(proxy, "slope", 1), getattr(proxy, "inter", 0)
+    stored = proxy.get_unscaled() if hasattr(proxy, "slope") else np.asarray(proxy)
+    check_real(stored.dtype)
+    voxels = rescaled(stored, slope, intercept)
+    step = abs(slope) if voxels is not stored and stored.dtype.kind != "f" else 0
+    voxels = voxels.reshape(*(*voxels.shape, 1, 1)[:3], -1, order="F").transpose(2, 1, 0, 3)
+    header = dict(getattr(image.header, "items", dict)())
+    is_placed = image.affine is not None and (header.get("sform_code", 1) or header["qform_code"])
+    return Picture(
+        voxels[..., 0] if voxels.shape[3] == 1 else voxels,
+        ndim=3,
+        place=Place(image.affine[:3] * _TO_DICOM) if is_placed else None,
+        storage_step=step,
+    )

@@ -10,12 +10,12 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.io.formats.rules import (
     ORIENTATION_TAG,
     TRUNCATED,
-    Picture,
     check_size,
     is_display_table,
     pick_page,
     split_alpha,
 )
+from fastlbp.io.picture import Picture
 
 if TYPE_CHECKING:
     import PIL.Image
@@ -80,20 +80,25 @@ def picture_of(image: "PIL.Image.Image") -> Picture:
     # An image that Pillow derived has no format. It inherits the tag, even if it was turned.
     orientation = image.getexif().get(ORIENTATION_TAG, 1) if image.format else 1
     pixels, alpha = _pixels_and_alpha(image)
-    picture = Picture(pixels, orientation, alpha, image.format in _LOSSY)
+    is_lossy = image.format in _LOSSY or "jpeg" in str(image.info.get("compression"))
+    picture = Picture(
+        pixels,
+        orientation=orientation,
+        alpha=alpha,
+        means_stored=image.format == "TIFF",
+        is_lossy=None if image.format == "JPEG2000" else is_lossy,
+    )
     if image.mode in ("P", "PA"):
         indices = np.array(image.getchannel(0))
         colors = np.reshape(image.getpalette() or [], (-1, 3))
         if image.format == "TIFF" and is_display_table(colors):
             return picture._replace(pixels=indices)
-        return picture._replace(stored=lambda: indices)
+        return picture._replace(stored=lambda: indices, palette=True)
     if image.mode not in ("1", "L"):
         return picture
     is_negative = getattr(image, "tag_v2", {}).get(_PHOTOMETRIC_TAG) == _WHITE_IS_ZERO
     step = 255 if image.mode == "1" else 1
-    return picture._replace(
-        stored=lambda: (~pixels if is_negative else pixels) // step, is_negative=is_negative
-    )
+    return picture._replace(stored=lambda: (~pixels if is_negative else pixels) // step)
 
 
 def _pixels_and_alpha(image: "PIL.Image.Image") -> tuple[Array, Array | None]:

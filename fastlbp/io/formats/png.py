@@ -9,12 +9,12 @@ import imagecodecs
 from fastlbp.io.formats import pillow
 from fastlbp.io.formats.rules import (
     TRUNCATED,
-    Picture,
     check_size,
     exif_orientation,
     pick_page,
     split_alpha,
 )
+from fastlbp.io.picture import Picture
 
 _PALETTE = 3
 _BANDS_OF_COLOR_TYPE = {0: 1, 2: 3, _PALETTE: 3, 4: 2, 6: 4}
@@ -37,11 +37,12 @@ def decode(data: bytes, page: int | None) -> Picture:
     pick_page(page, 1)
     pixels, alpha = split_alpha(imagecodecs.png_decode(data))
     orientation = exif_orientation(bytes(chunks[b"eXIf"])) if b"eXIf" in chunks else 1
+    picture = Picture(pixels, orientation=orientation, alpha=alpha)
     if color_type == _PALETTE:  # libpng gives only the colours.
-        return Picture(pixels, orientation, alpha, stored=lambda: pillow.png_indices(data))
+        return picture._replace(stored=lambda: pillow.png_indices(data), palette=True)
     if bits < 8:
-        return Picture(pixels, orientation, alpha, stored=lambda: pixels // (255 // (2**bits - 1)))
-    return Picture(pixels, orientation, alpha)
+        return picture._replace(stored=lambda: pixels // (255 // (2**bits - 1)))
+    return picture
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:

@@ -3,8 +3,8 @@
 import contextlib
 import math
 import struct
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,25 +15,9 @@ ORIENTATION_TAG = 0x0112
 TRUNCATED = "the file is truncated"
 
 
-class Picture(NamedTuple):
-    """What a decoder finds. Masks and label images need more of it than the pixels."""
-
-    pixels: Array  # as a viewer shows them, but not yet turned
-    orientation: int = 1
-    alpha: Array | None = None
-    is_lossy: bool = False
-    # The numbers in the file, where a palette, a stretch or an inversion made the pixels of them.
-    stored: Callable[[], Array] | None = None
-    is_negative: bool = False  # The least stored value is white.
-
-    def upright(self, plane: Array) -> Array:
-        """Return one of the picture's arrays as readers hand it out."""
-        return native(upright(plane, self.orientation))
-
-
 def native(values: Array) -> Array:
     """Return a C-contiguous array in this machine's byte order."""
-    return np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+    return np.asarray(values, values.dtype.newbyteorder("="), order="C")
 
 
 def split_alpha(samples: Array) -> tuple[Array, Array | None]:
@@ -41,6 +25,11 @@ def split_alpha(samples: Array) -> tuple[Array, Array | None]:
     if samples.ndim == 2 or samples.shape[2] == 3:
         return samples, None
     return samples[..., 0] if samples.shape[2] == 2 else samples[..., :3], samples[..., -1]
+
+
+def check_real(dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in "buif":
+        raise ValueError(f"pixels must be real numbers, but the file holds {dtype}")
 
 
 def check_size(shape: Sequence[int], sample_bytes: int) -> None:
@@ -56,7 +45,10 @@ def check_size(shape: Sequence[int], sample_bytes: int) -> None:
 def pick_page(page: int | None, pages: int) -> int:
     """Return the index of the page to read; a file with several needs the caller's choice."""
     if page is None and pages > 1:
-        raise ValueError(f"the file has {pages} pages: pick one with read_image(path, page=)")
+        raise ValueError(
+            f"the file has {pages} pages: pick one with read_image(path, page=). If they are "
+            "slices, give volume=True; if they are a TIFF's bands, channel_axis=0"
+        )
     if (page or 0) >= pages:
         raise ValueError(f"there is no page {page or 0}: the file has {pages}, counted from 0")
     return page or 0
@@ -71,15 +63,6 @@ def exif_orientation(exif: bytes) -> int:
         tags.load(exif)
         return tags.get(ORIENTATION_TAG, 1)
     return 1
-
-
-def upright(pixels: Array, orientation: int) -> Array:
-    """Return a view that undoes one of the eight EXIF orientations."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (3, 4, 7, 8):
-        pixels = pixels[::-1]
-    return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
 
 
 def at_least_8_bits(pixels: Array, white: int) -> Array:
@@ -102,7 +85,7 @@ def is_display_table(colors: Array, *, may_darken: bool = False) -> bool:
 
 
 def rescaled(stored: Array, slope: Array | float, intercept: Array | float) -> Array:
-    """Apply a volume's scaling, in float32 where that is exact, as for CT, and else in float64."""
+    """Apply a stored scale, in float32 where that is exact, as for CT, and else in float64."""
     if np.all(slope == 1) and np.all(intercept == 0):
         return stored
     is_shift = np.all(slope == 1) and np.all((intercept % 1 == 0) & (np.abs(intercept) < 2**23))

@@ -1,19 +1,26 @@
 """Which of a TIFF's pages make its picture, its channels or its slices."""
 
 import io
+import itertools
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.io.formats.rules import TRUNCATED, check_size, pick_page
+from fastlbp.io.formats.geotiff import nodata_of
+from fastlbp.io.formats.rules import ORIENTATION_TAG, TRUNCATED, check_size, pick_page
+from fastlbp.io.formats.tiff_tiles import TiffTiles
+
+_MOST_BYTES_AT_ONCE = 2**26  # A larger picture in tiles or strips stays on disk.
 
 
-def open_tiff(data: bytes) -> Any:
+def open_tiff(contents: bytes | str) -> Any:
     # OME metadata may name further files, which are not ours to open.
-    return tifffile.TiffFile(io.BytesIO(data), _multifile=False)
+    file = io.BytesIO(contents) if isinstance(contents, bytes) else contents
+    return tifffile.TiffFile(file, _multifile=False)
 
 
 def read_picture(file: Any, page: int | None) -> tuple[Array, Any]:
@@ -27,38 +34,89 @@ def read_picture(file: Any, page: int | None) -> tuple[Array, Any]:
         frames = (file.imagej_metadata or {}).get("images") or file.series[0].size // first.size
         if frames > 1:
             return _bands_last(_following_frame(first, pick_page(page, frames)), first), first
-    if page is None and len(pages) > 1 and _axes(file.series[0]) == "C":
-        series = file.series[0]
-        if series.size == len(pages) * first.size:
-            return np.moveaxis(_read_series(series, pages), 0, -1), first
+    is_channels = page is None and len(pages) > 1 and _axes(file.series[0]) == "C"
+    if is_channels and file.series[0].size == len(pages) * first.size:
+        return _read_pages([_pages_of(file.series[0])], is_volume=False), first
     chosen = pages[pick_page(page, len(pages))]
     if chosen.imagedepth > 1:
         raise ValueError("the file is a volume: read it with read_volume")
-    _check_page(chosen)
-    return _bands_last(chosen.asarray(maxworkers=1), chosen), chosen
+    return _read_pages([[chosen]], is_volume=False), chosen
 
 
-def read_slices(file: Any) -> Array:
-    """Return a grey stack as (slices, rows, cols)."""
+def has_plain_pages(file: Any) -> bool:
+    """Whether nothing says what several pages are. ImageJ calls any stack's pages slices."""
+    axes = _axes(file.series[0])
+    is_appended = (
+        not (axes or file.is_ome) and len(_without_smaller_copies(_pages(file), False)) > 1
+    )
+    return axes in ("Q", "I") or (axes == "Z" and file.is_imagej) or is_appended
+
+
+def read_stack(file: Any) -> tuple[Array, int]:
+    """Return (slices, rows, cols[, bands]) and 3; or an array whose axes have no names, and 0."""
     pages, series = _pages(file), file.series[0]
-    first, axes = pages[0], _axes(series)
-    # Unasked, tifffile writes three or four slices as planes of RGB, and for ImageJ as channels.
-    is_planes = axes == "S" and file.is_shaped and first.axes == "SYX"
-    is_stack = axes == "C" and (file.imagej_metadata or {}).get("mode") == "grayscale"
-    if len(axes) > 1 or (axes in ("C", "S") and not (is_planes or is_stack)):
+    if file.is_ome and series.kind != "ome":
+        raise ValueError("the OME stack goes on in other files: save it as one file")
+    if series.size < sum(each.size for each in pages):
+        return _read_appended(file, pages), 3
+    axes = _axes(series)
+    # Unasked, tifffile writes three or four slices as planes of RGB.
+    is_planes = axes == "S" and file.is_shaped and pages[0].axes == "SYX"
+    bands = "" if is_planes else "".join(axis for axis in axes if axis in "CS")
+    depth = "".join(axis for axis in axes if axis not in bands)
+    if depth == "QQ" and not bands:
+        return _read_series(series).squeeze(), 0
+    if len(depth) > 1 or len(bands) > 1:
         raise ValueError(
-            f"a volume is one grey stack, but the file has axes {series.axes} of {series.shape}, "
+            f"a volume is one stack, but the file has axes {series.axes} of {series.shape}, "
             "where C is channels, S colours and T time"
         )
-    if series.size >= sum(each.size for each in pages):
-        return _read_series(series, pages)
-    # The slices were appended one at a time.
-    if first.ndim > 2 or len({(each.shape, each.dtype) for each in pages}) > 1:
+    is_flat = pages[0].imagedepth == 1 and not is_planes
+    if is_flat and len(series.pages) * pages[0].size == series.size:
+        every = _pages_of(series)
+        channels = series.shape[series.axes.index("C")] if bands == "C" else 1
+        count = len(every) // channels
+        if axes.startswith("C"):
+            return _read_pages([every[z::count] for z in range(count)], is_volume=True), 3
+        return _read_pages([every[z * channels :][:channels] for z in range(count)], True), 3
+    order = [series.axes.index(axis) for axis in f"{depth}YX{bands}"]
+    values = np.moveaxis(_read_series(series), order, range(-len(order), 0))
+    return values.reshape(-1, *values.shape[-2 - len(bands) :]), 3
+
+
+def _read_appended(file: Any, pages: list[Any]) -> Array:
+    """Stack slices that were written one at a time."""
+    if pages[0].ndim > 2 or len({(each.shape, each.dtype) for each in pages}) > 1:
         raise ValueError("the pages differ in shape or type, so they are no grey stack")
-    if any(_axes(each) for each in file.series if each.kind != "generic"):
-        raise ValueError(f"the file holds {len(file.series)} stacks: read one with tifffile")
-    _check_pages((len(pages), *first.shape), pages)
-    return np.stack([each.asarray(maxworkers=1) for each in pages])
+    if file.is_ome or any(_axes(each) for each in file.series if each.kind != "generic"):
+        raise ValueError(
+            f"the file holds {len(file.series)} stacks or separate images: read one with tifffile"
+        )
+    return _read_pages([[each] for each in pages], is_volume=True)
+
+
+def _read_pages(pages: list[list[Any]], is_volume: bool) -> Any:
+    """Return ([slices,] rows, cols[, bands]), given each slice's page or pages of channels."""
+    first = pages[0][0].keyframe
+    shape = (len(pages), len(pages[0]), *first.shape)
+    is_large = first.dtype and math.prod(shape) * first.dtype.itemsize > _MOST_BYTES_AT_ONCE
+    is_cut = first.is_tiled or len(first.dataoffsets) > 1
+    is_upright = first.tags.valueof(ORIENTATION_TAG, 1) == 1
+    stays = is_large and is_cut and is_upright and Path(first.parent.filehandle.path).is_file()
+    _check_pages(first.chunks if stays else [side for side in shape if side != 1], first)
+    for page in itertools.chain(*pages):
+        _check_whole(page)
+    if stays:
+        return TiffTiles(pages, is_volume, nodata_of(first) or 0)
+    first.nodata = nodata_of(first) or 0  # for the tiles that a sparse file leaves out
+    values = np.empty(shape, first.dtype)
+    for at in np.ndindex(shape[:2]):
+        pages[at[0]][at[1]].asarray(out=values[at], maxworkers=1)
+    if first.ndim == 2:
+        values = np.moveaxis(values, 1, -1) if shape[1] > 1 else values[:, 0]
+    else:
+        values = np.moveaxis(values[:, 0], 1, -1) if first.axes.startswith("S") else values[:, 0]
+    return values if is_volume else values[0]
 
 
 def _pages(file: Any) -> list[Any]:
@@ -96,17 +154,21 @@ def _axes(series: Any) -> str:
     return "".join(axis for axis, length in lengths if length > 1 and axis not in "YX")
 
 
-def _read_series(series: Any, pages: list[Any]) -> Array:
-    """Return a series that has at most one such axis, with that axis first."""
-    _check_pages(series.shape, pages)
+def _pages_of(series: Any) -> list[Any]:
     if any(each is None for each in series.pages):
         raise ValueError("some of the pages are missing, or lie in other files")
-    values = np.moveaxis(series.asarray(maxworkers=1), [*map(series.axes.index, "YX")], [-2, -1])
-    return values.reshape(-1, *values.shape[-2:])
+    return list(series.pages)
+
+
+def _read_series(series: Any) -> Array:
+    _check_pages(series.shape, series.keyframe)
+    for page in _pages_of(series):
+        _check_whole(page)
+    return np.asarray(series.asarray(maxworkers=1))
 
 
 def _following_frame(first: Any, frame: int) -> Array:
-    _check_page(first)
+    _check_pages(first.shape, first)
     file, start = first.parent, first.dataoffsets[0] + frame * first.nbytes
     if not first.is_final or start + first.nbytes > file.filehandle.size:
         raise ValueError(TRUNCATED)
@@ -114,19 +176,18 @@ def _following_frame(first: Any, frame: int) -> Array:
     return np.reshape(samples, first.shape)
 
 
-def _check_pages(shape: tuple[int, ...], pages: list[Any]) -> None:
-    for page in pages:
-        _check_page(page)
-    check_size(shape, pages[0].dtype.itemsize)
-
-
-def _check_page(page: Any) -> None:
-    if page.dtype is None or page.dtype.kind not in "buif":
+def _check_pages(shape: Any, header: Any) -> None:
+    """Check what is to be decoded at once."""
+    if header.dtype is None or header.dtype.kind not in "buif":
         raise ValueError("the TIFF's samples are of an unusual or complex type")
-    check_size(page.shape, page.dtype.itemsize)
-    check_size(page.chunks, page.dtype.itemsize)
+    check_size(shape, header.dtype.itemsize)
+    check_size(header.chunks, header.dtype.itemsize)
+
+
+def _check_whole(page: Any) -> None:
     ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
-    if len(page.dataoffsets) < math.prod(page.chunked) or max(ends) > page.parent.filehandle.size:
+    is_short = len(page.dataoffsets) < math.prod(page.keyframe.chunked)
+    if is_short or max(ends) > page.parent.filehandle.size:
         raise ValueError(TRUNCATED)
 
 

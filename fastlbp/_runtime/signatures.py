@@ -1,0 +1,33 @@
+"""What ``help`` shows of a public function, and what a misspelt option raises."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
+
+from fastlbp._runtime.options import unknown_option
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def show_signature(function: Callable[..., Any], parameters: Iterable[inspect.Parameter]) -> None:
+    """Show names and defaults alone. Types are in the docstring, in words."""
+    bare = [each.replace(annotation=each.empty) for each in parameters]
+    vars(function)["__signature__"] = inspect.Signature(bare)
+
+
+def public(function: Function) -> Function:
+    """Give a function or an ``__init__`` such a signature, and suggest the nearest option."""
+    parameters = inspect.signature(function).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+
+    @functools.wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        if options and not takes_any and not options.keys() <= parameters.keys():
+            owner = function.__qualname__.removesuffix(".__init__")
+            known = [name for name, each in parameters.items() if each.default is not each.empty]
+            raise unknown_option(owner, options.keys() - parameters.keys(), known)
+        return function(*arguments, **options)
+
+    show_signature(checked, parameters.values())
+    return cast(Function, checked)
