@@ -38,3 +38,21 @@ def photograph(size, dtype="uint8", *, color=False):
         pixels = reference.to_gray(pixels)
     scale = {"uint8": 1, "uint16": 257}.get(dtype, 1 / 255)
     return (pixels * float(scale)).astype(dtype)
+
+
+def cells(count, bands=1, side=1000, seed=0):
+    """Return uint16 bands of scikit-image's textures, and so many round cells that cover half."""
+    rng, across = np.random.default_rng(seed), int(np.ceil(count**0.5))
+    pitch = side // across
+    radii = rng.uniform(0.3, 0.48, (across, 1, across, 1)) * pitch
+    discs = np.hypot(*np.indices((pitch, pitch)) - (pitch - 1) / 2)[:, None] <= radii
+    numbers = np.arange(1, across**2 + 1, dtype=np.int32).reshape(radii.shape)
+    labels = (discs * numbers * (numbers <= count)).reshape(across * pitch, -1)
+    textures = [skimage.data.gravel(), skimage.data.grass(), skimage.data.brick()]
+    planes = [
+        np.tile(np.rot90(textures[band % 3], band + seed), (side // 512 + 1,) * 2)[:side, :side]
+        for band in range(bands)
+    ]
+    # The peers take black for the outside.
+    planes = np.maximum(planes, 1).astype(np.uint16) << 8 | rng.integers(0, 256, (side, side), "u2")
+    return planes, np.pad(labels, (0, side - len(labels)))

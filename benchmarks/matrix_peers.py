@@ -50,13 +50,10 @@ def pyradiomics_textures(levels, mask):
     return describe
 
 
-def cp_measure_textures(image, labels):
-    """Describe each object of a uint8 image in four directions, on cp_measure's Numba path."""
-    package = pytest.importorskip("cp_measure")
-    package.set_accelerator("numba")
-    texture = pytest.importorskip("cp_measure.bulk").get_core_measurements()["texture"]
-    pixels = image / 255
-    return lambda: texture(labels, pixels, scale=1)
+def cp_measure(kind):
+    """Return ``measure(labels, pixels from 0 to 1)``, on cp_measure's Numba path."""
+    pytest.importorskip("cp_measure").set_accelerator("numba")
+    return pytest.importorskip("cp_measure.bulk").get_core_measurements()[kind]
 
 
 def itk_texture_map(levels, count, window):

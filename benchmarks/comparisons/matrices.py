@@ -81,7 +81,7 @@ def _objects_against_cp_measure(kind):
         contrasts = [values for name, values in theirs.items() if name.startswith("Contrast")]
         close(ours[:, 11], np.mean(contrasts, axis=0))
 
-    theirs = matrix_peers.cp_measure_textures(image, labels)
+    theirs = functools.partial(matrix_peers.cp_measure("texture"), labels, image / 255, scale=1)
     return Contest(lambda: fastlbp.glcm_features(image, regions=labels), theirs, check)
 
 

@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 Array: TypeAlias = np.ndarray
 
@@ -49,6 +50,16 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(False)  # type: ignore[call-arg]  # The keyword doubles the cost.
     return view
+
+
+def flat_view(array: Array) -> tuple[Array, tuple[int, ...]]:
+    """Return the memory that a view with positive strides spans, and those strides in items.
+
+    A kernel that writes through them compiles once for all layouts.
+    """
+    strides = tuple([stride // array.itemsize for stride in array.strides])
+    span = 1 + sum([step * (length - 1) for step, length in zip(strides, array.shape, strict=True)])
+    return as_strided(array, (span,), (array.itemsize,)), strides
 
 
 def _is_exact(original: Array, converted: Array) -> bool:

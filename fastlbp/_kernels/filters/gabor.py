@@ -83,13 +83,12 @@ def magnitude_moments(strips: Array, shape: Any, bank: Bank, work: Any, out: Arr
 
 
 @kernel
-def magnitude_planes(strip: Array, bank: Bank, work: Any, out: Array) -> None:
-    """Write the magnitudes of such a strip to ``out[row, col, frequency, angle]``."""
-    (rows, cols, frequencies, angles), found = out.shape, work[1]
-    for row in range(rows):  # All planes of a row at once, while it is in the cache.
-        for f, k in np.ndindex(frequencies, angles // 2 + 1):
-            _filter_tile(strip[row:], (1, cols), bank, f, k, work)
-            for mirrored in range(2 if 0 < 2 * k < angles else 1):
-                some, plane = found[mirrored], out[row, :, f, angles - k if mirrored else k]
-                for col in range(cols):
-                    plane[col] = some[col]
+def magnitude_planes(strip: Array, bank: Bank, f: int, work: Any, out: Array) -> None:
+    """Write one frequency's magnitudes in such a strip to ``out[row, col, angle]``."""
+    (rows, cols, angles), found = out.shape, work[1]
+    for row, k in np.ndindex(rows, angles // 2 + 1):  # A row stays in the cache for all angles.
+        _filter_tile(strip[row:], (1, cols), bank, f, k, work)
+        for mirrored in range(2 if 0 < 2 * k < angles else 1):
+            some, plane = found[mirrored], out[row, :, angles - k if mirrored else k]
+            for col in range(cols):
+                plane[col] = some[col]

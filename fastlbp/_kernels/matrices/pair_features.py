@@ -13,13 +13,14 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
-from fastlbp._runtime.simd.operations import lane, load, maximum, splat, sqrt, store, where
+from fastlbp._runtime.simd.operations import convert, lane, load, maximum, splat, sqrt, store, where
 from fastlbp._runtime.simd.powers import exp2
 
 # The eight ``difference_weights`` of each pair, summed.
 PAIRS, DIFFERENCES, SQUARED_DIFFERENCES, INVERSES = range(4)
 WEIGHTS = 8
-# A whole number near the mean sum of a pair's levels; then four powers of the sums less that.
+# A whole number, and four powers of the sums of a pair's levels less that. It lies near their mean,
+# unless those sums are exact without.
 CENTER = WEIGHTS
 # Bits are an entropy times the number of entries: of the matrix, or of one of its marginals.
 JOINT_BITS, JOINT_SQUARES, JOINT_MAXIMUM = 13, 14, 15
@@ -77,6 +78,17 @@ def difference_weights(levels: int) -> Array:
 @inline
 def n_log_n(n: int) -> float:
     return _N_LOG_N[np.uint64(n)] if n < _N_LOG_N.size else n * math.log2(n)
+
+
+@inline
+def centered(n: Any, c: Any, s1: Any, s2: Any, s3: Any, s4: Any) -> Any:
+    """Take c off each of n values, given the sums of their first powers: the binomial theorem."""
+    return (
+        s1 - c * n,
+        s2 - c * (2 * s1 - c * n),
+        s3 - c * (3 * s2 - c * (3 * s1 - c * n)),
+        s4 - c * (4 * s3 - c * (6 * s2 - c * (4 * s1 - c * n))),
+    )
 
 
 @kernel
@@ -177,12 +189,24 @@ def describe_sums(
             store(values, (Feature.DISSIMILARITY, 0), dissimilarity)
             store(values, (Feature.CONTRAST, 0), contrast)
 
-            # Moments of a pair's sum about ``CENTER``, which ``shift`` moves to the true mean.
-            shift = load(sums, (m, block, CENTER + 1, 0)) * share
-            second = load(sums, (m, block, CENTER + 2, 0)) * share
-            third = load(sums, (m, block, CENTER + 3, 0)) * share
-            fourth = load(sums, (m, block, CENTER + 4, 0)) * share
-            mean = (load(sums, (m, block, CENTER, 0)) + shift) * 0.5
+            # Moments of a pair's sum about a whole number, which ``shift`` moves to the true mean.
+            first = load(sums, (m, block, CENTER + 1, 0))
+            nearest = convert(convert(first / maximum(n, 1) + 0.5, np.int32), np.float64)
+            shift, second, third, fourth = centered(
+                n,
+                nearest,
+                first,
+                load(sums, (m, block, CENTER + 2, 0)),
+                load(sums, (m, block, CENTER + 3, 0)),
+                load(sums, (m, block, CENTER + 4, 0)),
+            )
+            shift, second, third, fourth = (
+                shift * share,
+                second * share,
+                third * share,
+                fourth * share,
+            )
+            mean = (load(sums, (m, block, CENTER, 0)) + nearest + shift) * 0.5
             tendency = second - shift * shift
             shade = third - shift * (3 * second - 2 * shift * shift)
             prominence = fourth - shift * (4 * third - shift * (6 * second - 3 * shift * shift))

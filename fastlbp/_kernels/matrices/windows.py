@@ -9,7 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlbp._kernels.matrices.pair_features import CENTER, PAIRS, PARTS_AT_ONCE, SUMS, WEIGHTS
+from fastlbp._kernels.matrices.pair_features import (
+    CENTER,
+    PAIRS,
+    PARTS_AT_ONCE,
+    SUMS,
+    WEIGHTS,
+    centered,
+)
 from fastlbp._kernels.matrices.pairs import place_in_triangle
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
@@ -87,22 +94,19 @@ def _add(array: Array, at: Any, vector: Any) -> None:
 
 
 @inline
-def _put_centered(pairs: int, raw: Any, out: Array, at: Any) -> None:
-    """Move the sums of powers to a centre near the mean, by the binomial theorem.
+def _put_powers(pairs: int, raw: Any, fit: bool, out: Array, at: Any) -> None:
+    """Write the sums of powers: as they are if they ``fit`` a float, and else about their mean.
 
     The raw sums may have overflowed int64. They are right modulo 2**64, and the centred ones fit.
     """
-    s1, s2, s3, s4 = lane(raw, 0), lane(raw, 1), lane(raw, 2), lane(raw, 3)
-    c = np.int64(s1 / max(pairs, 1) + 0.5)
-    centered = (
-        c,
-        s1 - c * pairs,
-        s2 - c * (2 * s1 - c * pairs),
-        s3 - c * (3 * s2 - c * (3 * s1 - c * pairs)),
-        s4 - c * (4 * s3 - c * (6 * s2 - c * (4 * s1 - c * pairs))),
-    )
+    c: Any = 0
+    sums = (lane(raw, 0), lane(raw, 1), lane(raw, 2), lane(raw, 3))
+    if not fit:
+        c = np.int64(sums[0] / max(pairs, 1) + 0.5)
+        sums = centered(pairs, c, *sums)
+    values = (c, *sums)
     for k in range(POWERS + 1):
-        out[at + np.uint64((CENTER + k) * PARTS_AT_ONCE)] = centered[k]
+        out[at + np.uint64((CENTER + k) * PARTS_AT_ONCE)] = values[k]
 
 
 @inline
@@ -122,7 +126,7 @@ def slide_moments(
     centre. ``changes`` is room for what the sums gain from each window of a row to the next, which
     is updated from row to row. ``out`` has a flat row a matrix.
     """
-    (weights, powers), (weight_changes, power_changes) = tables, changes
+    (weights, powers, fit), (weight_changes, power_changes) = tables, changes
     (slices, rows, cols), (plane, pitch, _), radius = sweep.shape, sweep.strides, sweep.radii[2]
     for m in range(len(spans)):
         sums, window = out[m], np.uint64(0)
@@ -165,7 +169,7 @@ def slide_moments(
                         for k in range(WEIGHTS):
                             sums[at + np.uint64(k * PARTS_AT_ONCE)] = lane(weighed, k)
                         if powers.size:
-                            _put_centered(np.int64(lane(weighed, PAIRS)), raw, sums, at)
+                            _put_powers(np.int64(lane(weighed, PAIRS)), raw, fit, sums, at)
                         center, window = center + sweep.step, window + np.uint64(1)
 
 

@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+from collections.abc import Iterator
 from typing import Any, Unpack
 
 import numpy as np
@@ -113,32 +114,36 @@ class _Gabor(FilledOutside, Tallied):
         if not isinstance(partition, Regions):
             return None
 
-        def fill(tile: Tile, out: Array) -> None:
-            self._magnitudes(tile.scene, box_within(tile.own, tile.frame), out)
+        def planes_of(tile: Tile) -> list[Array]:
+            box = box_within(tile.own, tile.frame)
+            return [values.copy() for values in self._magnitudes(tile.scene, box)]
 
         tiles = cut_tiles(scene, filter_tile(scene.shape, _TILE_PIXELS), (self.reach, self.reach))
-        return pool_in_regions(fill, self.length // 2, tiles, partition, scene.mask)
+        shape = len(self.frequencies), self.orientations
+        return pool_in_regions(planes_of, shape, tiles, partition, scene.mask)
 
     def window_tile(self, windows: Windows) -> tuple[int, int]:
-        return pooling_tile(windows, 256 if self.length <= 48 else 64)
+        return pooling_tile(windows, 320)
 
     def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
         box = windows.frame(every := whole_box(windows.shape), 0, scene.shape)
-        values, shaped = new_planes((*box_shape(box), self.length // 2))
-        self._magnitudes(scene, box, shaped)
-        by_filter = out.reshape(*windows.shape, -1, 2)
-        pool_in_windows(values, scene.crop(box).inside(), windows.within(every, box), by_filter)
+        inside, windows = scene.crop(box).inside(), windows.within(every, box)
+        by_filter = out.reshape(*windows.shape, -1, self.orientations, 2)
+        for f, values in enumerate(self._magnitudes(scene, box)):
+            pool_in_windows(values, inside, windows, by_filter[:, :, f], centre=False)
         return True
 
-    def _magnitudes(self, scene: Scene, box: Box, out: Array) -> None:
-        """Fill (rows, cols, filters) for a box that has the filters' reach around it."""
+    def _magnitudes(self, scene: Scene, box: Box) -> Iterator[Array]:
+        """Yield each frequency's planes for a box that has the filters' reach around it."""
         gray = self.filled(scene)
         if gray.dtype == np.float64 and not abs(gray).max() < _LARGEST_SQUARED:
             raise ValueError("the pixels are too large to square in float64: scale them down")
         strips, lines = padded_strips(gray[None], box, self.padding)
-        found = shaped_scratch("gabor magnitudes", (2, whole_runs(out.shape[1])), np.float64)
-        planes = out.reshape(*out.shape[:2], *self.bank.reaches.shape)
-        magnitude_planes(strips[0], self.bank, (lines, found), planes)
+        values, shaped = new_planes((*box_shape(box), self.orientations))
+        found = shaped_scratch("gabor magnitudes", (2, whole_runs(shaped.shape[1])), np.float64)
+        for f in range(len(self.frequencies)):
+            magnitude_planes(strips[0], self.bank, f, (lines, found), shaped)
+            yield values
 
 
 def _pooled(tiles: list[Array]) -> Array:

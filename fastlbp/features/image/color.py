@@ -47,12 +47,14 @@ class _ColorMoments(Tallied):
         return np.asarray(out[0])
 
     def window_tile(self, windows: Windows) -> tuple[int, int]:
-        return pooling_tile(windows, 192)
+        return pooling_tile(windows, 342)
 
     def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
         inside, by_band = scene.inside(), out.reshape(*windows.shape, 2, 3).swapaxes(2, 3)
         own = by_band if scene.pixels.ndim == 3 else by_band[:, :, :1]
-        pool_in_windows(planes_of(scene.pixels, inside, 2), inside, windows, own)
+        pool_in_windows(
+            planes_of(scene.pixels, inside, 2), inside, windows, own, scene.pixels.itemsize > 1
+        )
         for band in range(own.shape[2], 3):
             by_band[:, :, band] = own[:, :, 0]
         return True

@@ -100,7 +100,7 @@ class _Intensity(SmallBoxes):
         """Moments are pooled. Any other feature needs each window's values sorted."""
         if self.are_moments:
             (gray, inside), moments = scene.gray(), np.empty((*windows.shape, 1, 5))
-            pool_in_windows(planes_of(gray, inside, 4), inside, windows, moments)
+            pool_in_windows(planes_of(gray, inside, 4), inside, windows, moments, centre=True)
             out[...] = self._features(moments[..., 0, :])
         return self.are_moments
 

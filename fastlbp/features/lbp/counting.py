@@ -8,11 +8,10 @@ import operator
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from fastlbp._kernels.counting.histograms import FEW_BINS, count_regions
 from fastlbp._kernels.counting.windows import BINS_AT_ONCE, Spans, slide_windows
-from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.arrays import Array, flat_view
 from fastlbp._runtime.pool import run_each
 from fastlbp.features.lbp.coders import Coder, Places, code_tile, count_codes, labels_of
 from fastlbp.parts.partitions import Grid, Windows
@@ -120,16 +119,14 @@ def fill_windows(coder: Coder, scene: Scene, windows: Windows, normalize: bool, 
         np.clip(s - coder.reach, 0, n) for s, n in zip(windows.spans, (rows, cols), strict=True)
     )
     pitch = max(coder.bins + (keep is not None), BINS_AT_ONCE)
-    strides = [stride // out.itemsize for stride in out.strides[:2]]
+    flat, strides = flat_view(out)
     is_flat = windows.step == 1 and keep is None and strides[1] == coder.bins == pitch
     whole = np.flatnonzero(across[1] - across[0] == 2 * windows.radii[1] + 1)
     alike = (int(whole[0]), int(whole[-1]) + 1) if is_flat and whole.size else (0, 0)
-    span = (len(out) - 1) * strides[0] + (out.shape[1] - 1) * strides[1] + out.shape[2]
-    flat = as_strided(out, (span,), (out.itemsize,))
     for index, codes in enumerate(maps):
         labels = labels_of(codes, coder.mapping, rows * cols)[: rows * cols].reshape(rows, cols)
         work = *np.zeros((2, cols + 1, pitch), np.int32), np.ones(out.shape[1], np.float32)
-        spans, place = Spans(*down, *across), (index * coder.bins, *strides)
+        spans, place = Spans(*down, *across), (index * coder.bins, *strides[:2])
         slide_windows(labels, keep, spans, alike, coder.bins, normalize, work, flat, place)
 
 

@@ -40,7 +40,7 @@ from fastlbp.parts.scene import Scene, Shape
 
 _MOST_PAIRS = 2**20
 _SLOWEST = 4  # radii over the step, at which windows are still measured afresh
-_TILE_MATRICES, _TILE_COLS = 20_000, 512
+_TILE_MATRICES, _TILE_COLS = 48_000, 256
 # A counter starts at one of these times ``span``, and so finds the gains of its kind of entry.
 # In a symmetric matrix a pair makes two entries, or a double one on the diagonal.
 _TWO_ENTRIES, _DOUBLE_ENTRY, _OUTSIDE = 1, 2, 4
@@ -70,7 +70,7 @@ def can_slide(windows: Windows, pairs: PairFeatures, levels: int) -> bool:
 def slider_tile(windows: Windows, pairs: PairFeatures) -> tuple[int, int]:
     """Return a ``window_tile`` whose sums stay in the cache."""
     cols = max(_TILE_COLS, 16 * windows.radii[-1]) // windows.step + 1
-    return max(_TILE_MATRICES // (windows.step * len(pairs.steps)), 1), cols
+    return max(_TILE_MATRICES // (windows.step * max(len(pairs.steps), 3)), 1), cols
 
 
 class _Worth(NamedTuple):
@@ -170,7 +170,8 @@ class Slider:
         powers = self.worth.powers if self.pairs.needs.sum_moments else self.worth.powers[:0]
         width = sweep.strides[1]
         changes = np.empty((width, WEIGHTS)), np.empty((width, POWERS), np.int64)
-        slide_moments(codes, sweep, self.spans, (self.worth.weights, powers), changes, sums)
+        fit = 4 * self.worth.span * (2 * self.scale.levels) ** 4 < 2**53
+        slide_moments(codes, sweep, self.spans, (self.worth.weights, powers, fit), changes, sums)
 
     def _slide_histograms(self, codes: Array, sweep: Sweep, sums: Array) -> None:
         """Fill the entropies that the features need, in the order of their columns."""
