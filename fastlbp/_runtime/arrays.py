@@ -58,6 +58,8 @@ def flat_view(array: Array) -> tuple[Array, tuple[int, ...]]:
     A kernel that writes through them compiles once for all layouts.
     """
     strides = tuple([stride // array.itemsize for stride in array.strides])
+    if array.flags.c_contiguous:
+        return array.reshape(-1), strides
     span = 1 + sum([step * (length - 1) for step, length in zip(strides, array.shape, strict=True)])
     return as_strided(array, (span,), (array.itemsize,)), strides
 

@@ -208,6 +208,26 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
         executor.shutdown(wait=False, cancel_futures=True)
 
 
+def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Yield items, none of them None, and fetch each while the caller works on the one before.
+
+    Where both use the pool, neither's serial steps leave a core idle.
+    """
+    if (threads := get_num_threads()) == 1:
+        yield from items
+        return
+
+    def fetch() -> Item | None:
+        with limit_threads(threads):
+            return next(items, None)
+
+    with ThreadPoolExecutor(1, "fastlbp-ahead") as executor:
+        coming = executor.submit(fetch)
+        while (item := coming.result()) is not None:
+            coming = executor.submit(fetch)
+            yield item
+
+
 def _become_worker() -> None:
     _this_thread.limit = 1
 

@@ -14,7 +14,7 @@ from fastlbp.features.own_functions import takes
 from fastlbp.features.selection import Selection, choose
 from fastlbp.io.picture import Picture
 from fastlbp.parts.channels import TOGETHER, checked_channels
-from fastlbp.parts.engine import describe_each, rows_by_label
+from fastlbp.parts.engine import describe_array, describe_each, rows_by_label
 from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Shape
 
@@ -75,6 +75,7 @@ class RowMaker:
         self.takes_stacks = (
             is_named and self.ndim == 2 and mask is regions is None and not self.keys
         )
+        self._is_plain = len(chosen) == 1 and self.channels.wanted is None and not self.keys
         self.has_fixed_columns = (
             is_named
             and self.channels.wanted != "each"
@@ -158,8 +159,14 @@ class RowMaker:
         try:
             mask = self.mask if item.mask is None else present(item.mask)
             regions = self.regions if item.regions is None else present(item.regions)
-            layers = Layers(picture, self.ndim, self.channels, mask, regions)
-            return Row(item.name, picture.pixels.shape, self.values(layers))
+            pixels = picture.pixels
+            is_plain = type(pixels) is np.ndarray and picture.nodata is regions is None
+            if self._is_plain and is_plain and (mask is None or type(mask) is np.ndarray):
+                _, measure, parts = self.selection.chosen[0]
+                values = measure.unboxed(describe_array(measure, pixels, mask, parts)).ravel()
+            else:
+                values = self.values(Layers(picture, self.ndim, self.channels, mask, regions))
+            return Row(item.name, pixels.shape, values)
         except Exception as error:
             return Failure.of(item.name, error)
 

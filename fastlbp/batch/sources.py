@@ -71,7 +71,7 @@ def items_of(
     """
     steady = _steady(images, read or (lambda image: picture_of(image, ndim).in_units().settled()))
     if masks is None or _is_one_mask(masks, ndim):
-        if masks is not None and isinstance((opened := open_mask(masks, ndim)).pixels, np.ndarray):
+        if is_encoded(masks) and isinstance((opened := open_mask(masks, ndim)).pixels, np.ndarray):
             masks = opened
         return map(Item, itertools.count(), steady, itertools.repeat(masks))
     counts = count_of(images), count_of(masks)

@@ -46,6 +46,8 @@ class OwnFunction(Measure):
 
     def unboxed(self, result: Array) -> Array:
         """Put numbers in the objects' place: NaN for a part that had nothing inside."""
+        if result.shape == (1,):
+            return np.asarray(result[0])
         found = [each for each in result.flat if each is not None]
         if len(lengths := sorted({each.size for each in found})) > 1:
             raise ValueError(f"{self.name} gave {lengths[0]} values, but elsewhere {lengths[-1]}")

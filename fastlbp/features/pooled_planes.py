@@ -83,11 +83,11 @@ def pool_in_windows(
     pages: Any = [(None, out)]
     if len(windows.extent) == 3:
         pages = zip(
-            [Slices(*ends, area) for ends in (area * windows.spans[0].T).tolist()], out, strict=True
+            [Slices(a, b, area) for a, b in (area * windows.spans[0].T).tolist()], out, strict=True
         )
     for (slices, page), first in itertools.product(pages, range(0, planes, PLANES)):
         flat, strides = flat_view(page[:, :, first:])
-        layout = Layout(*strides, planes - first, out.shape[-1])
+        layout = Layout._make((*strides, planes - first, out.shape[-1]))
         some = Planes(values[first:], planes)
         pool_windows(some, mask, slices, down, across, pools, centred, flat, layout)
 

@@ -74,9 +74,7 @@ class Selection:
         for parts in dict.fromkeys(each.parts for each in chosen):
             measures = [each.measure for each in chosen if each.parts == parts]
             found |= zip(measures, describe_all(measures, layers, parts), strict=True)
-        return [
-            m.unboxed(found[m]) if isinstance(m, OwnFunction) else found[m] for _, m, _ in chosen
-        ]
+        return [measure.unboxed(found[measure]) for _, measure, _ in chosen]
 
     def by_part(self, result: Array) -> Array:
         """Return a row for each part, with its bands side by side."""

@@ -14,6 +14,7 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.io.atomic import check_output, writing
 from fastlbp.io.folders import PathLike
 from fastlbp.io.formats.geotiff import NODATA_TAG, tags_of_map
+from fastlbp.io.formats.tiff_tiles import overlaps
 from fastlbp.io.places import Place
 
 SUFFIXES = (".tif", ".tiff", ".npy")
@@ -117,23 +118,9 @@ class _TiffMap:
             -1, rows.stop - rows.start, cols.stop - cols.start, len(self.layout.names)
         )
         for page, plane in enumerate(planes, slices[0].start if slices else 0):
-            for (y, down, tall), (x, across, wide) in itertools.product(
-                *map(self._cut, (rows, cols))
-            ):
-                self._write_tile(
-                    self.offsets[page][y * self.across + x], tall, wide, plane[down, across]
-                )
-
-    def _cut(self, span: slice) -> Iterator[tuple[int, slice, slice]]:
-        """Yield each tile that a span meets, and their overlap: in the span, and in the tile."""
-        for tile in range(span.start // self.side, -(-span.stop // self.side)):
-            start, stop = max(span.start, tile * self.side), min(span.stop, (tile + 1) * self.side)
-            first = tile * self.side
-            yield (
-                tile,
-                slice(start - span.start, stop - span.start),
-                slice(start - first, stop - first),
-            )
+            for y, x in itertools.product(overlaps(rows, self.side), overlaps(cols, self.side)):
+                at = self.offsets[page][y.tile * self.across + x.tile]
+                self._write_tile(at, y.in_tile, x.in_tile, plane[y.in_span, x.in_span])
 
     def _write_tile(self, at: int, rows: slice, cols: slice, values: Array) -> None:
         lines = np.empty((len(values), self.side, values.shape[2]), values.dtype)

@@ -26,7 +26,7 @@ def open_labels(source: Any, ndim: int = 2) -> Picture:
 
 def zero_where_missing(values: Array, nodata: float | None) -> Array:
     """Return a piece of a mask or a label image, in memory, with 0 for its missing pixels."""
-    values = np.ma.filled(values, 0)
+    values = values if type(values) is np.ndarray else np.ma.filled(values, 0)
     return values if nodata is None else np.where(holds_nodata(values, nodata), 0, values)
 
 

@@ -83,7 +83,7 @@ class Where(TypedDict, total=False):
 
 def describe(
     measure: Measure,
-    image: ImageLike,
+    image: Any,
     mask: Any = None,
     regions: Any = None,
     channel: Any = None,
@@ -94,20 +94,15 @@ def describe(
     """Check an image and the options of ``Where``, and measure there."""
     parts, ndim = part_options(measure, where) if where else WHOLE, measure.ndim
     is_plain = type(image) is np.ndarray and (mask is None or type(mask) is np.ndarray)
-    if (
-        is_plain
-        and regions is channel is channel_axis is out is None
-        and not measure.takes_any_bands
-    ):
-        # Small images come in thousands, and would spend most of their time in ``Layers``.
-        pixels = checked_image(image, measure.least, measure.name, ndim)  # type: ignore[arg-type]
-        if mask is not None and (
-            mask.shape != pixels.shape[:ndim] or mask.dtype.kind not in "buif"
+    if is_plain and regions is channel_axis is out is None:
+        if channel is None:
+            return describe_array(measure, image, mask, parts)
+        if (
+            type(channel) is int
+            and image.ndim == ndim + 1
+            and 0 <= channel < image.shape[ndim] <= 4
         ):
-            require_lying_on(Picture(mask), Picture(pixels), ndim, "the mask")
-        is_whole = parts is WHOLE and measure.length <= MAX_VALUES
-        partition = None if is_whole else partition_of(measure, parts, pixels.shape[:ndim])
-        return _describe_scene(measure, Scene(pixels, mask, ndim), partition)
+            return describe_array(measure, image[..., channel], mask, parts)
     if regions is not None and parts != WHOLE:
         raise ValueError(ONE_KIND_OF_PART)
     layers = open_layers(image, ndim, checked_channels(channel, channel_axis), mask, regions)
@@ -116,6 +111,17 @@ def describe(
     if regions is None:
         return describe_all([measure], layers, parts)[0]
     return rows_by_label(describe_all([measure], layers, parts)[0], measure.empty, layers)
+
+
+def describe_array(measure: Measure, image: Array, mask: Array | None, parts: PartOptions) -> Array:
+    """Describe a plain array. Small ones would spend most of their time in ``Layers``."""
+    ndim, is_free = measure.ndim, measure.takes_any_bands
+    pixels = image if is_free else checked_image(image, measure.least, measure.name, ndim)
+    if mask is not None and (mask.shape != pixels.shape[:ndim] or mask.dtype.kind not in "buif"):
+        require_lying_on(Picture(mask), Picture(pixels), ndim, "the mask")
+    is_whole = parts is WHOLE and measure.length <= MAX_VALUES
+    partition = None if is_whole else partition_of(measure, parts, pixels.shape[:ndim])
+    return _describe_scene(measure, Scene(pixels, mask, ndim), partition)
 
 
 def rows_by_label(found: Array, empty: float, layers: Layers) -> Array:

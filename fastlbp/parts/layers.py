@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fastlbp._runtime.arrays import Array, native_dtype
+from fastlbp._runtime.pool import one_ahead
 from fastlbp.io.masks import open_labels, open_mask, require_an_outside, zero_where_missing
 from fastlbp.io.picture import Picture, holds_nodata, pieces_of
 from fastlbp.io.sources import is_lazy
@@ -53,6 +54,7 @@ class Layers:
             None if regions is None else self._overlay(open_labels(regions, ndim), "regions")
         )
         self.pixels = _read_if_small(pixels)
+        self._regions: Regions | None = None
         self._alpha: Any = None
         self._lacks: dict[int | None, bool] = {}
 
@@ -69,6 +71,7 @@ class Layers:
     def for_any_bands(self) -> "Layers":
         other = copy.copy(self)
         other.any_bands, other._lacks = True, {}
+        other._regions = None if self.labels is None else self.regions
         return other
 
     @property
@@ -95,9 +98,11 @@ class Layers:
         bands = math.prod(self.pixels.shape[self.ndim :])
         return int(max(BLOCK_BYTES // max(bands * self.pixels.dtype.itemsize, 2), 1))
 
-    @functools.cached_property
+    @property
     def regions(self) -> Regions:
-        return find_regions(self.labels, self._label_pieces())
+        if self._regions is None:  # Before Python 3.12, cached_property makes threads take turns.
+            self._regions = find_regions(self.labels, self._label_pieces())
+        return self._regions
 
     def _label_pieces(self) -> Iterator[list[tuple[Box, Array]]]:
         """Yield the labels, in as many pieces at a time as are in memory."""
@@ -139,6 +144,12 @@ class Layers:
 
         With ``skips``, a frame with nothing inside the mask has no scenes, and is not read.
         """
+        pieces = self._read(frames, blocks, skips)
+        return one_ahead(pieces) if self.lazy else pieces
+
+    def _read(
+        self, frames: Sequence[Box], blocks: Edges, skips: bool
+    ) -> Iterator[tuple[int, list[Scene], Array | None]]:
         sides = tuple([max(np.diff(cuts).tolist()) for cuts in blocks])
         order = list(range(len(frames)))
         if self.lazy:

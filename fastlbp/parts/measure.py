@@ -76,6 +76,16 @@ class Measure:
         """
         raise NotImplementedError
 
+    def unboxed(self, result: Array) -> Array:
+        """Return a result as numbers, which it is unless ``dtype`` is ``object``."""
+        return result
+
+    def but(self, **changes: Any) -> Self:
+        """Return a copy with some other attributes."""
+        other = object.__new__(type(self))
+        other.__dict__ = self.__dict__ | changes
+        return other
+
     # Faster routes to the same values. By default they decline.
 
     def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:

@@ -79,10 +79,7 @@ class Windows(NamedTuple):
     @property
     def spans(self) -> list[Array]:
         """Where the parts start and stop on each axis."""
-        return [
-            (np.arange(at.start, at.stop, at.step) + [[-radius], [radius + 1]]).clip(0, size)  # noqa: RUF005
-            for at, radius, size in zip(self.centres, self.radii, self.extent, strict=True)
-        ]
+        return list(map(_spans, self.centres, self.radii, self.extent))
 
     @property
     def boxes(self) -> Array:
@@ -194,6 +191,12 @@ def _one_an_axis(name: str, given: Any, ndim: int) -> Shape:
         axes = "(rows, cols)" if ndim == 2 else "(slices, rows, cols)"
         raise TypeError(f"{name} must be {axes}, not {given!r}")
     return tuple([whole_number(name, each, 1) for each in given])
+
+
+@functools.lru_cache(256)
+def _spans(centres: range, radius: int, size: int) -> Array:
+    ends = np.add.outer((-radius, radius + 1), np.arange(centres.start, centres.stop, centres.step))
+    return ends.clip(0, size)
 
 
 def _crossed(spans: list[Array]) -> Array:

@@ -67,7 +67,7 @@ def find_regions(labels: Any, batches: Iterable[list[tuple[Box, Array]]]) -> Reg
 def _regions_in(piece: tuple[Box, Array]) -> tuple[Array, Array, Array]:
     box, labels = piece[0], plain_labels(piece[1])
     largest = int(labels.max(initial=0))
-    if piece[1].dtype.kind == "i" and largest > np.iinfo(piece[1].dtype).max:
+    if piece[1].dtype.kind == "i" and largest >> 8 * labels.itemsize - 1:  # the sign's bit
         raise ValueError("regions holds a negative label: use 0 for the background")
     if largest <= _LARGEST_LISTED:
         ids = np.arange(1, largest + 1, dtype=np.uint64)
@@ -76,14 +76,15 @@ def _regions_in(piece: tuple[Box, Array]) -> tuple[Array, Array, Array]:
         ids = np.trim_zeros(np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])), "f")
         labels = plain_labels(np.searchsorted(ids, labels, "right"))
     boxes, areas = np.zeros((len(ids), 2, 3), np.int64), np.zeros(len(ids), np.int64)
-    boxes[:, 0] = np.iinfo(np.int64).max
+    boxes[:, 0] = 2**62
     corner = (0, *(side.start for side in box))[-3:]
     grow_boxes(labels.reshape((1, *labels.shape)[-3:]), corner, boxes, areas)
-    occurs = np.flatnonzero(areas)
+    occurs: Any = slice(None) if np.count_nonzero(areas) == len(ids) else np.flatnonzero(areas)
     return ids[occurs].astype(np.uint64), boxes[occurs, :, -len(box) :], areas[occurs]
 
 
 def plain_labels(labels: Array) -> Array:
     """Return plain labels of one of four dtypes. A negative one wraps round to a huge one."""
-    native = np.require(labels, labels.dtype.newbyteorder("="), ["C", "A"])
-    return read_only(native.view(f"u{labels.itemsize}"))
+    if not (labels.flags.c_contiguous and labels.flags.aligned and labels.dtype.isnative):
+        labels = labels.astype(labels.dtype.newbyteorder("="), order="C")
+    return read_only(np.asarray(labels).view(f"u{labels.itemsize}"))

@@ -45,24 +45,27 @@ def _map(measure: Measure, scene: Scene, windows: Windows) -> Array:
     out = np.empty((*windows.shape, measure.length), measure.map_dtype)
     reach = reach_in(measure, windows)
 
-    def fill(tile: Box) -> None:
-        crop = scene.crop(frame := windows.frame(tile, reach, scene.shape))
-        some = windows.within(tile, frame)
+    def fill(crop: Scene, some: Windows, view: Array) -> None:
         if crop.mask is not None and not crop.mask.any():
-            out[tile] = measure.empty
-        elif not measure.fill_windows(crop, some, out[tile]):
-            out[tile] = _rows(measure, crop, some)
+            view[...] = measure.empty
+        elif not measure.fill_windows(crop, some, view):
+            view[...] = _rows(measure, crop, some)
 
+    def fill_tile(tile: Box) -> None:
+        frame = windows.frame(tile, reach, scene.shape)
+        fill(scene.crop(frame), windows.within(tile, frame), out[tile])
+
+    most, widest = measure.window_tile(windows)
+    if out.size // measure.length <= most // _LEAST_SHARE_OF_A_TILE:
+        fill(scene, windows, out)
+        return out
     near = whole_box(windows.shape)
     if scene.mask is not None:
-        near = (
-            windows.touching(box)
-            if (box := box_around(scene.mask))
-            else whole_box((0,) * scene.ndim)
-        )
+        box = box_around(scene.mask)
+        near = windows.touching(box) if box else whole_box((0,) * scene.ndim)
         _fill_around(out, near, measure.empty)
     if all(box_shape(near)):
-        run_each(fill, _tiles(near, *measure.window_tile(windows)))
+        run_each(fill_tile, _tiles(near, most, widest))
     return out
 
 

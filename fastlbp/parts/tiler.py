@@ -13,7 +13,7 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import balanced_step, get_num_threads, limit_threads, run_each
-from fastlbp.parts.scene import Box, Scene, Shape, whole_box
+from fastlbp.parts.scene import Box, Scene, Shape
 
 _WIDEST_TILE, _COLUMN_MAJOR_TILE = 8192, 512
 _SPARE_COUNTS = 2**23  # What all threads' private tables may hold together.
@@ -29,7 +29,7 @@ class Tile(NamedTuple):
 
 
 def whole_tile(scene: Scene) -> Tile:
-    box = whole_box(shape := scene.shape)
+    box = tuple(map(slice, (0, 0, 0), shape := scene.pixels.shape[: scene.ndim]))
     return Tile(box, box, scene, shape)
 
 
@@ -70,7 +70,7 @@ def cut_tiles(
     on each axis, tiles are cut only there.
     """
     tile = whole_tile(source) if isinstance(source, Scene) else source
-    if tile.own == tile.frame and all(map(operator.le, tile.scene.shape, size)):
+    if tile.own is tile.frame and all(map(operator.le, tile.scene.pixels.shape, size)):
         return [tile]
     (before, after), axes = halo, []
     for axis, (own, frame, side) in enumerate(zip(tile.own, tile.frame, size, strict=True)):

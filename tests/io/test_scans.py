@@ -1,5 +1,6 @@
 """Scans and their masks: NRRD, MetaImage, DICOM series and frames, and other libraries' images."""
 
+import gzip
 import sys
 from pathlib import Path
 
@@ -180,6 +181,15 @@ def test_a_cut_file_is_an_error(name, packed):
     Path(name).write_bytes(data[:-300])
     with pytest.raises(ValueError, match=name):
         read_volume(name)
+
+
+def test_gzip_in_several_members():
+    head, _, packed = Path(written(VOLUME, "a.nrrd", True)).read_bytes().partition(b"\n\n")
+    assert_array_equal(read_volume("a.nrrd"), VOLUME, strict=True)
+    nifti = nibabel_image(VOLUME).to_bytes()
+    for start, data in (head + b"\n\n", gzip.decompress(packed)), (b"", nifti):
+        Path("b").write_bytes(start + gzip.compress(data[:999]) + gzip.compress(data[999:]))
+        assert_array_equal(read_volume("b"), VOLUME, strict=True)
 
 
 @pytest.mark.parametrize("elsewhere", ["../a.raw", "/etc/hostname", "LIST"])

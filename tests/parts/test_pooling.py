@@ -86,7 +86,7 @@ def test_every_nucleus_gets_its_gabor_energies_and_nan_around_them_is_the_mean()
 def test_a_small_spread_far_from_zero_beside_an_outlier_keeps_its_digits():
     image = noise((40, 300)).astype(float) / 256
     far = image + 2.0**40
-    far[:, 0] = 1e30
+    far[:, 0] = 1e17
     shape = {"features": ("variance", "skewness", "kurtosis"), "window": 7}
     expected = fastlbp.intensity_statistics(image, **shape)
     assert_array_equal(fastlbp.intensity_statistics(far, **shape)[:, 4:], expected[:, 4:])

@@ -151,7 +151,7 @@ def _around_anchor(line: Line, window: int) -> tuple[int, int, int, int]:
 
 @inline
 def _window(line: Line, window: int, anchor: int, halves: Array, centred: Array | None) -> Any:
-    """Join a window's halves. Each lies under its length, those before the anchor at even places."""
+    """Join a window's halves. A half of length k lies at 2k, or at 2k + 1 if from the anchor on."""
     centre = line.first + window * line.step
     before = anchor - max(centre - line.radius, 0)
     after = min(centre + line.radius + 1, line.size) - anchor
@@ -179,7 +179,7 @@ def _pool_down(
     planes: Planes, inside: Array | None, slices: Any, line: Line, top: int, cols: int,
     pools: Array, centred: Array | None, columns: int,
 ) -> int:  # fmt: skip
-    """Pool each column of the windows from ``top`` on that share an anchor, and say where they stop."""
+    """Pool each column of the windows that share the anchor of ``top``; say where they stop."""
     anchor, bottom, first, last = _around_anchor(line, top)
     for x in range(cols):
         pool = _empty()

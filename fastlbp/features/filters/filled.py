@@ -1,6 +1,5 @@
 """Filters that see the pixels outside a mask as the mean of those inside."""
 
-import copy
 from typing import Self
 
 import numpy as np
@@ -33,9 +32,7 @@ class FilledOutside(Measure):
         return np.sum(run_each(add, cut_tiles(tile, (_SURVEY_PIXELS // cols, cols))), axis=0)
 
     def surveyed(self, total: Array) -> Self:
-        knowing = copy.copy(self)
-        knowing.outside = float(total[0] / max(total[1], 1))
-        return knowing
+        return self.but(outside=float(total[0] / max(total[1], 1)))
 
     def filled(self, scene: Scene) -> Array:
         """Return plain grey pixels with that mean outside the mask."""

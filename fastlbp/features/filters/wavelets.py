@@ -17,7 +17,7 @@ from fastlbp.parts.engine import Where, describe
 from fastlbp.parts.gray import plain_gray
 from fastlbp.parts.inputs import ImageLike
 from fastlbp.parts.measure import NothingToMeasure, Tallied
-from fastlbp.parts.scene import Shape
+from fastlbp.parts.scene import Scene, Shape
 from fastlbp.parts.tiler import Tile
 
 MAX_WAVELETS = 256
@@ -139,6 +139,13 @@ class _WaveletEnergies(Tallied):
     def columns(self, shape: Shape) -> list[str]:
         bands, statistics = ("horizontal", "vertical", "diagonal"), ("average", "energy")
         return list(map("_".join, itertools.product(self.names, bands, statistics)))
+
+    def describe(self, scene: Scene) -> Array:
+        rows, step, *_ = _geometry(*scene.shape, self.longest)
+        if scene.mask is not None or step < rows:
+            return super().describe(scene)
+        piece = 0, len(scene.pixels), 0, rows
+        return np.asarray(_measure(plain_gray(scene.pixels)[None], piece, self.filters)[0])
 
     def fixed_tile(self, shape: Shape, dtype: np.dtype[Any]) -> Shape:
         return 2 * _geometry(*shape[:2], self.longest)[1], shape[1]

@@ -1,6 +1,5 @@
 """IBSI's statistics of intensities."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
@@ -38,7 +37,7 @@ class _Summary:
     def unless_flat(self, values: Array) -> Array:
         return np.where(self.deviation == 0, 0, values)
 
-    @functools.cached_property
+    @property
     def mean_square(self) -> Array:
         return np.asarray(self.mean**2 + self.deviation**2)
 

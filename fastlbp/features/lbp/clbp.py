@@ -1,6 +1,5 @@
 """Completed local binary patterns."""
 
-import copy
 from collections.abc import Callable
 from typing import Any, Self, Unpack
 
@@ -76,19 +75,20 @@ def _bounds(sums: Array, points: int) -> Array:
     return means - TIE * abs(means)
 
 
-def _sums_of_rows(pattern: Pattern, block: Tile) -> list[Array]:
+def _sums_in(pattern: Pattern, block: Tile) -> Array:
     reader = _GrayCoder(pattern)
 
     def add(tile: Tile) -> Array:
         (gray,), _, keep, _ = code_tile(reader, tile.scene)
         return _row_sums(sample(gray, pattern), keep)
 
-    return run_each(add, code_tiles(reader, block, code_tile_size(reader, block.scene)))
+    rows = run_each(add, code_tiles(reader, block, code_tile_size(reader, block.scene)))
+    return _added(np.concatenate(rows)) if rows else np.zeros(3)
 
 
 def _added(rows: Array) -> Array:
     # Along its contiguous axis NumPy adds in pairs, which keeps the error far below TIE.
-    return np.asarray(np.moveaxis(rows, 0, -1).copy().sum(axis=-1))
+    return np.asarray(rows.T.copy().sum(axis=-1).T)
 
 
 def _coder_of_sums(pattern: Pattern, sums: Array) -> Coder:
@@ -129,14 +129,12 @@ class _CLBP(CodeHistograms):
     def needs_survey(self, scene: Scene) -> bool:
         return not self.knows_means
 
-    def survey(self, tile: Tile) -> list[Array]:
-        rows = ([np.zeros((0, 3)), *_sums_of_rows(each, tile)] for each in self.patterns)
-        return [np.array([_added(np.concatenate(each)) for each in rows])]
+    def survey(self, tile: Tile) -> list[list[Array]]:
+        return [[_sums_in(pattern, tile) for pattern in self.patterns]]
 
-    def surveyed(self, total: list[Array]) -> Self:
-        knowing, sums = copy.copy(self), total[0] if len(total) == 1 else _added(np.array(total))
-        knowing.coders, knowing.knows_means = list(map(_coder_of_sums, self.patterns, sums)), True
-        return knowing
+    def surveyed(self, total: list[list[Array]]) -> Self:
+        sums = total[0] if len(total) == 1 else _added(np.array(total))
+        return self.but(coders=list(map(_coder_of_sums, self.patterns, sums)), knows_means=True)
 
     def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
         if isinstance(partition, Grid):

@@ -55,14 +55,16 @@ class CodeHistograms(Tallied):
         for coder in self.coders:
             counts = total[:, first : (first := first + coder.maps * coder.bins)]
             lacking = lacking if np.count_nonzero(counts) else coder
-            self._finish(coder, counts)
+            if self.normalize:
+                to_shares(rows := counts.reshape(-1, coder.bins), rows.view(np.float64))
+        values = total[0].view(self.dtype)
         if lacking:
             raise NothingToMeasure(
                 f"the mask leaves no code: {lacking.name} needs {lacking.side} x {lacking.side} "
                 "pixels inside it",
-                total.view(self.dtype)[0],
+                values,
             )
-        return total.view(self.dtype)[0]
+        return values
 
     def describe_parts(self, scene: Scene, partition: Partition) -> Array | None:
         count: Any = count_in_grid if isinstance(partition, Grid) else count_in_regions

@@ -116,7 +116,8 @@ def fill_windows(coder: Coder, scene: Scene, windows: Windows, normalize: bool, 
     maps, (rows, cols), owners, owners_pitch = code_tile(coder, scene)
     keep = None if owners is None else owners[: rows * owners_pitch].reshape(rows, -1)
     down, across = (
-        np.clip(s - coder.reach, 0, n) for s, n in zip(windows.spans, (rows, cols), strict=True)
+        np.minimum(np.maximum(s - coder.reach, 0), n)
+        for s, n in zip(windows.spans, (rows, cols), strict=True)
     )
     pitch = max(coder.bins + (keep is not None), BINS_AT_ONCE)
     flat, strides = flat_view(out)

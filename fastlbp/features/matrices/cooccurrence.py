@@ -13,13 +13,13 @@ from fastlbp.features.matrices.measure import LevelMeasure
 from fastlbp.features.matrices.pair_features import IBSI_FEATURES, PairFeatures
 from fastlbp.features.matrices.pair_tables import add_matrices
 from fastlbp.features.matrices.windows import can_slide, slider_for, slider_tile
-from fastlbp.parts.channels import Channel, checked_channels
-from fastlbp.parts.engine import MAX_VALUES, Where, describe, describe_all, open_layers
+from fastlbp.parts.channels import Channel
+from fastlbp.parts.engine import MAX_VALUES, Where, describe
 from fastlbp.parts.inputs import ImageLike
 from fastlbp.parts.measure import NothingToMeasure
-from fastlbp.parts.partitions import WHOLE, Windows
+from fastlbp.parts.partitions import Windows
 from fastlbp.parts.scene import Scene, Shape
-from fastlbp.parts.tiler import Tile, whole_tile
+from fastlbp.parts.tiler import Tile
 
 MAX_DISTANCE = 2**31
 
@@ -84,26 +84,35 @@ class _Matrices(LevelMeasure):
 
     name, dimensions, crops_to_mask = "glcm", (2,), False
 
-    def __init__(self, steps: Array, symmetric: bool, bands: int, *binning: Any) -> None:
+    def __init__(self, steps: Array, symmetric: bool, *binning: Any) -> None:
         super().__init__(False, None, *binning, "clip")
-        self.steps, self.symmetric, self.bands, self.length = steps, symmetric, bands, 0
-        self.distance = int(abs(steps).max())
+        self.steps, self.symmetric = steps, symmetric
+        given = self.binning.given
+        self.length = self._values(given.levels if given else self.binning.bins or 256)
+
+    @property
+    def reach(self) -> int:  # type: ignore[override]
+        return int(abs(self.steps).max())
 
     def describe(self, scene: Scene) -> Array:
-        counts = self.tally(whole_tile(scene))
+        counts = self._counts(scene, self.scale_of(scene))
         return counts if scene.mask is None else self.finish(counts, scene.shape)
 
-    def tally(self, tile: Tile) -> Array:
-        scale, matrices = self.scale_of(tile.scene), len(self.steps) * self.bands
-        if matrices * scale.levels**2 > MAX_VALUES:
+    def _values(self, levels: int) -> int:
+        if (values := len(self.steps) * levels**2) > MAX_VALUES:
             raise ValueError(
-                f"{matrices} matrices of {scale.levels} levels are more than {MAX_VALUES} values: "
+                f"{len(self.steps)} matrices of {levels} levels are more than {MAX_VALUES} values: "
                 "use fewer offsets or levels, or glcm_features"
             )
+        return values
+
+    def tally(self, tile: Tile) -> Array:
+        return self._counts(tile, self.scale_of(tile.scene))
+
+    def _counts(self, source: Scene | Tile, scale: Scale) -> Array:
+        self._values(scale.levels)
         out = np.zeros((len(self.steps), scale.levels, scale.levels), np.int64)
-        add_matrices(
-            tile.scene if tile.own == tile.frame else tile, scale, self.steps, self.symmetric, out
-        )
+        add_matrices(source, scale, self.steps, self.symmetric, out)
         return out
 
     def finish(self, total: Array, shape: Shape) -> Array:
@@ -220,11 +229,9 @@ def glcm(
     >>> np.argwhere(fastlbp.glcm(image, offsets=[(-1, 1)], symmetric=False)[0]).tolist()
     [[3, 2]]
     """
-    channels = checked_channels(channel, channel_axis)
-    options = _checked_offsets(offsets), switch("symmetric", symmetric)
-    layers = open_layers(image, 2, channels, mask)
-    measure = _Matrices(*options, len(layers.bands), bins, bin_width, value_range)
-    return describe_all([measure], layers, WHOLE)[0]
+    steps, symmetric = _checked_offsets(offsets), switch("symmetric", symmetric)
+    measure = _Matrices(steps, symmetric, bins, bin_width, value_range)
+    return describe(measure, image, mask, None, channel, channel_axis)
 
 
 def _checked_offsets(offsets: Any) -> Array:

@@ -1,6 +1,5 @@
 """What the descriptors of grey levels share: their options, and binning a part or many."""
 
-import copy
 import itertools
 import math
 from typing import Any, ClassVar, Self
@@ -81,10 +80,11 @@ class LevelMeasure(SmallBoxes, Tallied):
 
     def admit(self, scene: Scene, labels: Array | None, notes: list[Any]) -> Scene:
         binning = self.binning
-        scale = binning.scale(scene.pixels.dtype)
-        if may_not_suit(binning, scene.pixels.dtype):
+        if (dtype := scene.pixels.dtype) != np.uint8:
+            binning.scale(dtype)  # It asks for value_range.
+        if may_not_suit(binning, dtype):
             notes.append(note_on(binning, scene, labels))
-        if not binning.excludes:
+        if not (binning.excludes and (scale := binning.given)):
             return scene
         gray = scene._replace(mask=np.zeros(scene.shape, bool)).gray()[0]  # NaN is named later.
         return scene.within(~((gray < np.float64(scale.low)) | (gray > np.float64(scale.high))))
@@ -99,9 +99,7 @@ class LevelMeasure(SmallBoxes, Tallied):
         return ranges_in(tile)
 
     def surveyed(self, total: list[Array]) -> Self:
-        knowing = copy.copy(self)
-        knowing.own_scale = self._scale_between(total)
-        return knowing
+        return self.but(own_scale=self._scale_between(total))
 
     def _scale_between(self, ranges: list[Array]) -> Scale:
         lows, highs = zip(*ranges, strict=True)

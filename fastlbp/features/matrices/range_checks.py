@@ -54,9 +54,10 @@ def note_on(binning: Binning, scene: Scene, labels: Array | None) -> Note:
 
 
 def require_suited(binning: Binning, notes: list[Note]) -> None:
+    if _SUITED in notes:
+        return
     leasts, greatests, holds = zip(*notes, strict=True)
-    least, greatest = min(leasts), max(greatests)
-    if _SUITED in notes or not least < greatest:
+    if not (least := min(leasts)) < (greatest := max(greatests)):
         return
     values = f"the image's values, from {least:g} to {greatest:g}"
     if any(holds):

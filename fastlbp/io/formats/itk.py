@@ -1,6 +1,7 @@
 """NRRD, MetaImage, folders of DICOM slices and SimpleITK's own images, through SimpleITK."""
 
 import contextlib
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -11,14 +12,20 @@ import numpy as np
 
 from fastlbp.io.extras import import_extra
 from fastlbp.io.folders import dicom_files
-from fastlbp.io.formats.rules import check_real, check_size, pick_page
+from fastlbp.io.formats.rules import check_real, check_size, gunzipped, pick_page
 from fastlbp.io.formats.slices import slice_order
 from fastlbp.io.picture import Picture
 from fastlbp.io.places import place_of
 
 _HEADER_BYTES = 2**20
-_DATA_FILE = re.compile(rb"^\s*(?:data ?file *:|ElementDataFile *[=:]) *(.*?)\s*$", re.M | re.I)
+_END_OF_NRRD = re.compile(rb"\n\r?\n")
+_DATA_FILE = re.compile(rb"(?:^data ?file *:|ElementDataFile\s*[=:])[\s=:]*(.*?)\r?$", re.M | re.I)
 _ELSEWHERE = re.compile(rb"(?!\./[^/\\]*$).*[/\\]|LIST")
+# A header that only describes the grid, followed by one gzip archive of little-endian values.
+_PACKED_NRRD = re.compile(
+    rb"NRRD000\d\n(?:(?:#|[^\n:]+:=|(?:type|dimension|sizes|kinds|space[a-z ]*):)[^\n]*\n"
+    rb"|endian: little\n|encoding: gzip\n)+\n(?=\x1f\x8b\x08)"
+)
 _SERIES = "0020|000e"
 
 
@@ -29,14 +36,26 @@ def decode(name: str, page: int | None) -> Picture:
 
 def decode_volume(name: str) -> Picture:
     with Path(name).open("rb") as file:
-        header = file.read(_HEADER_BYTES)
-    # A header must not make us read any file on the machine.
-    if any(map(_ELSEWHERE.match, _DATA_FILE.findall(header))):
-        raise ValueError("the header's data must be one file beside it, not a path or a list")
+        start = file.read(_HEADER_BYTES)
+    end = (_END_OF_NRRD if start.startswith(b"NRRD") else _DATA_FILE).search(start)
+    header = start[: end.end()] if end else start
+    # A header must not make us read just any file on the machine.
+    if len(header) == _HEADER_BYTES or any(map(_ELSEWHERE.match, _DATA_FILE.findall(header))):
+        raise ValueError("the header's data must follow it or be one file beside it")
     with _sitk() as sitk:
         reader = _header_of(name, "NrrdImageIO" if header.startswith(b"NRRD") else "MetaImageIO")
         _check_size(sitk, reader, reader.GetSize())
-        return picture_of(reader.Execute())
+        is_scalar = reader.GetNumberOfComponents() == 1 and reader.GetDimension() <= 3
+        if not (is_scalar and (packed := _PACKED_NRRD.match(start))):
+            return picture_of(reader.Execute())
+        # This is how most scans are kept, and SimpleITK's zlib would take most of a job's time.
+        dtype, shape = (
+            sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype,
+            reader.GetSize()[::-1],
+        )
+        data = gunzipped(Path(name).read_bytes()[packed.end() :], math.prod(shape) * dtype.itemsize)
+        voxels = np.frombuffer(data, dtype.newbyteorder("<")).reshape(shape)
+        return Picture(voxels, len(shape), place=place_of(_steps(reader), reader.GetOrigin()))
 
 
 def decode_series(folder: str) -> Picture:

@@ -2,12 +2,13 @@
 
 import gzip
 import io
+import math
 from typing import Any
 
 import numpy as np
 
 from fastlbp.io.extras import import_extra
-from fastlbp.io.formats.rules import check_real, check_size, pick_page, rescaled
+from fastlbp.io.formats.rules import check_real, check_size, gunzipped, pick_page, rescaled
 from fastlbp.io.picture import Picture
 from fastlbp.io.places import Place
 
@@ -21,16 +22,19 @@ def decode(data: bytes, page: int | None) -> Picture:
 
 def decode_volume(data: bytes) -> Picture:
     nibabel = import_extra("nibabel", "nifti")
-    stream: Any = gzip.open(io.BytesIO(data)) if data.startswith(b"\x1f\x8b") else io.BytesIO(data)  # noqa: SIM115
+    is_packed = data.startswith(b"\x1f\x8b")
+    stream: Any = gzip.GzipFile(fileobj=io.BytesIO(data)) if is_packed else io.BytesIO(data)
     start = stream.read(nibabel.Nifti2Header.sizeof_hdr)
     for kind in nibabel.Nifti1Image, nibabel.Nifti2Image:
         if kind.header_class.may_contain_header(start):
             stream.seek(0)
-            image = kind.from_stream(stream)
-            check_size(image.shape, image.dataobj.dtype.itemsize)
-            picture = picture_of(image)
-            stream.read(1)  # gzip compares its checksum only at the end.
-            return picture
+            voxels = (image := kind.from_stream(stream)).dataobj
+            check_size(voxels.shape, voxels.dtype.itemsize)
+            check_size((voxels.offset + 1,), 1)
+            if is_packed:
+                size = voxels.offset + math.prod(voxels.shape) * voxels.dtype.itemsize
+                voxels.file_like = io.BytesIO(gunzipped(data, size))
+            return picture_of(image)
     raise ValueError("the file is truncated, or a gzip archive of something other than NIfTI")
 
 

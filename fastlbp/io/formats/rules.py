@@ -1,6 +1,8 @@
 """What holds for every format: the size limit, pages, orientation, depth and scaling."""
 
 import contextlib
+import gzip
+import io
 import math
 import struct
 from collections.abc import Sequence
@@ -40,6 +42,18 @@ def check_size(shape: Sequence[int], sample_bytes: int) -> None:
             f"the file claims pixels of shape {tuple(shape)}, {claimed:,} bytes; "
             f"the limit is from 1 to {MAX_DECODED_BYTES:,}"
         )
+
+
+def gunzipped(data: bytes, size: int) -> bytearray:
+    """Return the first bytes in a gzip archive, once its checksum is found right."""
+    if int.from_bytes(data[-4:], "little") == size:  # It is one member, of just those bytes.
+        import imagecodecs
+
+        with contextlib.suppress(imagecodecs.GzipError):  # zlib then says what is wrong.
+            if len(imagecodecs.gzip_decode(data, out=(out := bytearray(size)))) == size:
+                return out  # That was three times as fast.
+    with gzip.open(io.BytesIO(data)) as stream:
+        return bytearray(stream.read(size + 1)[:size])
 
 
 def pick_page(page: int | None, pages: int) -> int:

@@ -4,7 +4,7 @@ import copy
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,23 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import run_each
 from fastlbp.io.contents import decoding
 from fastlbp.io.formats.rules import check_size
+
+
+class Overlap(NamedTuple):
+    """Where a span of pixels meets one tile, on one axis."""
+
+    tile: int
+    in_span: slice
+    in_tile: slice
+
+
+def overlaps(span: range | slice, side: int) -> list[Overlap]:
+    found = []
+    for first in range(span.start // side * side, span.stop, side):
+        start, stop = max(span.start, first), min(span.stop, first + side)
+        places = (slice(start - origin, stop - origin) for origin in (span.start, first))
+        found.append(Overlap(first // side, *places))
+    return found
 
 
 class TiffTiles:
@@ -53,36 +70,27 @@ class TiffTiles:
         with decoding(self._name):
             check_size(list(map(len, box)), self._header.dtype.itemsize)
             out = np.empty(list(map(len, box)), self._header.dtype)
-            first, *others = (
-                range(span.start // side, -(-span.stop // side))
-                for span, side in zip(box, self._tile, strict=True)
-            )
-            lines = list(itertools.product(first, others[0], others[2]))
-            run_each(lambda line: self._fill(out, box, *line, others[1]), lines)
+            slices, rows, cols, planes = map(overlaps, box, self._tile)
+            lines = list(itertools.product(slices, rows, planes))
+            run_each(lambda line: self._fill(out, *line, cols), lines)
             piece = out.reshape([out.shape[axis] for axis in self._axes])
             for convert in self._converters:
                 piece = convert(piece)
         return piece[(..., *key[2:])] if self._converters else piece
 
-    def _fill(self, out: Array, box: list[range], z: int, y: int, plane: int, xs: range) -> None:
+    def _fill(self, out: Array, z: Overlap, y: Overlap, plane: Overlap, xs: list[Overlap]) -> None:
         """Decode some tiles of one row of one plane."""
         header, (_, tall, wide, _) = self._header, self._tile
-        page, own_plane = self._pages[z][plane // header.shaped[0]], plane % header.shaped[0]
-        down, across = -(-self._extent[1] // tall), -(-self._extent[2] // wide)
+        channel, own_plane = divmod(plane.tile, header.shaped[0])
+        page, line = self._pages[z.tile][channel], out[z.in_span, y.in_span, :, plane.in_span]
+        first = (own_plane * -(-self._extent[1] // tall) + y.tile) * -(-self._extent[2] // wide)
+        tables = {"jpegtables": page.jpegtables, "jpegheader": header.jpegheader}
         with Path(self._name).open("rb", buffering=0) as file:
             for x in xs:
-                index = (own_plane * down + y) * across + x
-                here, there = [], []
-                for span, at, side in zip(box, (z, y, x, plane), self._tile, strict=True):
-                    start, stop = max(span.start, at * side), min(span.stop, (at + 1) * side)
-                    here.append(slice(start - span.start, stop - span.start))
-                    there.append(slice(start - at * side, stop - at * side))
-                if not (page.dataoffsets[index] and page.databytecounts[index]):
-                    out[tuple(here)] = self._blank  # A sparse file leaves out empty tiles.
-                    continue
-                file.seek(page.dataoffsets[index])
-                data = file.read(page.databytecounts[index])
-                tile = self._decode(
-                    data, index, jpegtables=page.jpegtables, jpegheader=header.jpegheader
-                )[0]
-                out[tuple(here)] = tile[tuple(there)]
+                at, size = page.dataoffsets[first + x.tile], page.databytecounts[first + x.tile]
+                if at and size:
+                    file.seek(at)
+                    tile = self._decode(file.read(size), first + x.tile, **tables)[0]
+                    line[:, :, x.in_span] = tile[:, y.in_tile, x.in_tile, plane.in_tile]
+                else:  # A sparse file leaves out empty tiles.
+                    line[:, :, x.in_span] = self._blank
