@@ -19,15 +19,17 @@ def show_signature(function: Callable[..., Any], parameters: Iterable[inspect.Pa
 def public(function: Function) -> Function:
     """Give a function or an ``__init__`` such a signature, and suggest the nearest option."""
     parameters = inspect.signature(function).parameters
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
 
     @functools.wraps(function)
     def checked(*arguments: Any, **options: Any) -> Any:
-        if options and not takes_any and not options.keys() <= parameters.keys():
-            owner = function.__qualname__.removesuffix(".__init__")
-            known = [name for name, each in parameters.items() if each.default is not each.empty]
-            raise unknown_option(owner, options.keys() - parameters.keys(), known)
-        return function(*arguments, **options)
+        try:
+            return function(*arguments, **options)
+        except TypeError:
+            if not (unknown := options.keys() - parameters.keys()):
+                raise
+        known = [name for name, each in parameters.items() if each.default is not each.empty]
+        raise unknown_option(function.__qualname__.removesuffix(".__init__"), unknown, known)
 
-    show_signature(checked, parameters.values())
-    return cast(Function, checked)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    show_signature(shown := function if takes_any else checked, parameters.values())
+    return cast(Function, shown)

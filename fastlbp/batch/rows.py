@@ -18,8 +18,6 @@ from fastlbp.parts.engine import describe_array, describe_each, rows_by_label
 from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Shape
 
-_SMALL_BYTES = 2**16
-
 
 class Row(NamedTuple):
     """The flat features of one image."""
@@ -88,31 +86,7 @@ class RowMaker:
         return type(self), (self.wanted, *self.channels, self.mask, self.regions)
 
     def make_rows(self, items: Iterable[Item]) -> list[Row | Failure]:
-        """Return each item's row, describing small images of one kind together."""
-        outcomes: list[Any] = []
-        small: dict[Any, list[tuple[int, Item, Picture]]] = {}
-        for item in items:
-            try:
-                picture = self.open(item.image)
-            except Exception as error:
-                outcomes.append(Failure.of(item.name, error))
-                continue
-            is_plain = item.mask is picture.nodata is None
-            if self.takes_stacks and is_plain and is_small(pixels := picture.pixels):
-                small.setdefault((pixels.shape, pixels.dtype), []).append(
-                    (len(outcomes), item, picture)
-                )
-                outcomes.append(None)
-            else:
-                outcomes.append(self._row(item, picture))
-            del picture  # The next image can then have its memory.
-        for (shape, _), group in small.items():
-            rows = self.stack_rows(stacked([picture.pixels for *_, picture in group]), True)
-            for index, (place, item, picture) in enumerate(group):
-                outcomes[place] = (
-                    self._row(item, picture) if rows is None else Row(item.name, shape, rows[index])
-                )
-        return outcomes
+        return list(map(self._row, items))
 
     def as_batch(self, images: Any) -> Iterable[Any]:
         return as_batch(images, has_bands=self.channels != TOGETHER, volume=self.ndim == 3)
@@ -121,11 +95,11 @@ class RowMaker:
         """Return an image's picture. One that is not in memory stays unread."""
         return open_item(image, self.ndim, self.channels)
 
-    def stack_rows(self, stack: Array, has_bands_last: bool = False) -> Array | None:
+    def stack_rows(self, stack: Array) -> Array | None:
         """Return a stack's rows at once, or None: single calls then give them, or the cause."""
         tables, channels = [], self.channels
         try:
-            if not has_bands_last and (axis := channels.axis_in(stack.shape[1:], 2)) is not None:
+            if (axis := channels.axis_in(stack.shape[1:], 2)) is not None:
                 stack = np.moveaxis(stack, axis + 1, -1)
             for _, measure, parts in self.selection.chosen:
                 if (table := describe_each(measure, stack, channels, parts)) is None:
@@ -155,8 +129,9 @@ class RowMaker:
     def _empties(self) -> list[Any]:
         return [np.nan if m.empty is None else m.empty for _, m, _ in self.selection.chosen]
 
-    def _row(self, item: Item, picture: Picture) -> Row | Failure:
+    def _row(self, item: Item) -> Row | Failure:
         try:
+            picture = self.open(item.image)
             mask = self.mask if item.mask is None else present(item.mask)
             regions = self.regions if item.regions is None else present(item.regions)
             pixels = picture.pixels
@@ -203,22 +178,3 @@ class Layout:
         if shape == other or self.maker.has_fixed_columns:
             return True
         return self.maker.columns(shape) == self.maker.columns(other)
-
-
-def is_small(image: Array) -> bool:
-    """Whether a call's fixed cost outweighs copying the image into a stack."""
-    return (
-        type(image) in (np.ndarray, np.memmap)
-        and 0 < image.nbytes <= _SMALL_BYTES
-        and image.dtype.kind in "buif"
-    )
-
-
-def stacked(images: Sequence[Array]) -> Array:
-    """Stack arrays of one shape and dtype. Joining their bytes is four times as fast as NumPy."""
-    buffers: Sequence[Any] = images
-    try:
-        flat = np.frombuffer(b"".join(buffers), images[0].dtype)
-    except TypeError:  # Some are views with gaps.
-        flat = np.concatenate(images)
-    return flat.reshape(len(images), *images[0].shape)

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
 from fastlbp.features.selection import Chosen, Selection, Wanted, choose
 from fastlbp.parts.channels import Channel, checked_channels
 from fastlbp.parts.engine import open_layers
 from fastlbp.parts.inputs import ImageLike
 
 
+@public
 def region_table(
     image: ImageLike,
     regions: ImageLike,

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from fastlbp._runtime.signatures import public
 from fastlbp.io.contents import decoder, signature_in
 from fastlbp.io.stamps import ENDINGS, stamp_in
 
@@ -33,6 +34,7 @@ _SYSTEM_NAMES = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informatio
 _SUFFIX = re.compile(r"(\.ome|\.nii)?\.\w+\Z", re.IGNORECASE)
 
 
+@public
 def find_images(sources: PathLike | Iterable[PathLike], *, volume: bool = False) -> list[str]:
     """Return the given files, and the images and volumes under the given folders in sorted order.
 

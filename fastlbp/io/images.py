@@ -7,10 +7,12 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
+from fastlbp._runtime.signatures import public
 from fastlbp.io.formats.rules import native
 from fastlbp.io.sources import open_file, picture_of
 
 
+@public
 def read_image(path: str | os.PathLike[str], *, page: int | None = None) -> Array:
     """Read a local image file, upright and at its full bit depth.
 

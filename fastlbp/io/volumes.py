@@ -3,12 +3,14 @@
 import os
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
 from fastlbp.io.contents import decoding
 from fastlbp.io.formats.rules import native
 from fastlbp.io.picture import Picture
 from fastlbp.io.sources import open_file
 
 
+@public
 def read_volume(path: str | os.PathLike[str]) -> Array:
     """Read a grey volume from a local file, or from a folder of DICOM slices.
 

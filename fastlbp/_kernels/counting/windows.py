@@ -60,11 +60,11 @@ def _write(sums: Array, left: int, right: int, divisor: Any, out: Array, at: int
 
 @stage
 def _write_windows(
-    sums: Array, spans: Spans, divisors: Array, some: range, bins: int, out: Array, place: Any
+    sums: Array, spans: Spans, divisors: Array, bins: int, out: Array, place: Any
 ) -> None:
-    """Write some windows of a row. ``place`` holds the row's offset, and the windows' stride."""
+    """Write the windows of a row. ``place`` holds the row's offset, and the windows' stride."""
     (first, stride), pitch = place, sums.shape[1]
-    for x in range(some.start, some.stop):
+    for x in range(divisors.size):
         left, right = item(spans.lefts, x) * pitch, item(spans.rights, x) * pitch
         divisor, at = item(divisors, x), first + x * stride
         if bins < BINS_AT_ONCE:
@@ -78,18 +78,17 @@ def _write_windows(
 
 @kernel
 def slide_windows(
-    labels: Array, keep: Array | None, spans: Spans, alike: tuple[int, int], bins: int,
-    normalize: bool, scratch: tuple[Array, Array, Array], out: Array, place: tuple[int, int, int],
+    labels: Array, keep: Array | None, spans: Spans, bins: int, normalize: bool,
+    scratch: tuple[Array, Array, Array], out: Array, place: tuple[int, int, int],
 ) -> None:  # fmt: skip
     """Write each window's histogram to flat ``out``, leaving out the labels where ``keep`` is 0.
 
     ``place`` holds the first window's offset, and the strides between rows and between columns.
     ``scratch`` is twice int32 zeros (cols + 1, pitch), then a float32 one for each column of
-    windows. ``alike`` is a range of whole windows one pixel apart, which lie in ``out`` as they do
-    in the sums, so that one flat loop writes them all; it may be empty.
+    windows.
     """
     columns, sums, divisors = scratch
-    (first, row_stride, col_stride), (start, stop) = place, alike
+    first, row_stride, col_stride = place
     top = bottom = 0  # of the rows that the columns hold
     for y in range(spans.tops.size):
         for row in range(top, min(spans.tops[y], bottom)):
@@ -104,11 +103,4 @@ def slide_windows(
                 left, right = spans.lefts[x], spans.rights[x]
                 area = (bottom - top) * (right - left)
                 divisors[x] = max(area if keep is None else sums[right, -1] - sums[left, -1], 1)
-        for some in range(start), range(stop, divisors.size):
-            _write_windows(sums, spans, divisors, some, bins, out, (at, col_stride))
-        if start < stop:
-            left, right = spans.lefts[start] * bins, spans.rights[start] * bins
-            n, divisor = (stop - start) * bins, divisors[start]
-            for each in range(0, n, BINS_AT_ONCE):
-                k = min(each, n - BINS_AT_ONCE)
-                _write(sums, left + k, right + k, divisor, out, at + start * bins + k)
+        _write_windows(sums, spans, divisors, bins, out, (at, col_stride))

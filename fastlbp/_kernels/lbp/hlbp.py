@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlbp._kernels.counting.tally import SINGLES, blank, clear, fold, increment, tally_rows
+from fastlbp._kernels.counting.tally import blank, clear, fold, tally_rows
 from fastlbp._kernels.image.pooling import pool_into_tile
 from fastlbp._kernels.lbp.square import square_codes_at
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel, stage
-from fastlbp._runtime.simd.compact import append_squeezed
 from fastlbp._runtime.simd.operations import convert, frozen, load, store
 from fastlbp._runtime.simd.vector import LANES
 
@@ -109,37 +108,3 @@ def hlbp_counts(
             fold(tables, level * table_size, table_size, counted[level])
             divisor = counted[level] if normalize else 1
             _write_shares(tables, level * table_size, divisor, out, image, level)
-
-
-@kernel
-def hlbp_patches(
-    pixels: Array, height: int, width: int, pool: int, group: int, wrapped: Array,
-    scratch: tuple[Array, Array, Array, Array], out: Array,
-) -> None:  # fmt: skip
-    """Fill ``out`` (images, levels, 256) with the shares of a flat stack of narrow images.
-
-    Each ``group`` of them is pooled and coded as one tall tile, so that no load waits for a recent
-    store. ``wrapped`` (levels, pixels) is 255 where a code's square leaves its image, else 0.
-    """
-    pooled, codes, kept, tables = scratch
-    reach, area = pool + 1, height * width
-    for start in range(0, out.shape[0], group):
-        count = min(group, out.shape[0] - start)
-        rows = count * height
-        pool_into_tile(pixels, start * area, width, rows, width, pool, pooled, width)
-        _code(pooled, width, rows - reach, codes)
-        for level in range(out.shape[1]):
-            if level:
-                pool_into_tile(frozen(codes), 0, width, rows, width, pool, codes, width)
-                _code(codes, width, rows - reach, codes)
-            down, across = height - (level + 1) * reach, width - (level + 1) * reach
-            clear(tables, 0, count * SINGLES)
-            for image in range(count):
-                first, n = image * area, 0
-                for i in range(0, down * width, LANES):
-                    seen = load(codes, first + i) | load(wrapped, (level, i))
-                    n = append_squeezed(seen, kept, n)
-                increment(kept, n, tables, image * SINGLES, SINGLES)
-            for image in range(count):
-                fold(tables, image * SINGLES, SINGLES, down * across)
-                _write_shares(tables, image * SINGLES, down * across, out, start + image, level)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
+from fastlbp._runtime.signatures import public
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.hog.engine import MOST_ORIENTATIONS, NORMS, Layout, blocks_shape
 from fastlbp.features.hog.engine import describe as describe_blocks
@@ -61,6 +62,7 @@ def hog_blocks(
 
 
 @descriptor(_HOG, transformer="HOG")
+@public
 def hog(
     image: ImageLike,
     *,

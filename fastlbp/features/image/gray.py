@@ -4,6 +4,7 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array, native_dtype
 from fastlbp._runtime.pool import balanced_step, run_ranges
+from fastlbp._runtime.signatures import public
 from fastlbp.parts.channels import Channel
 from fastlbp.parts.engine import per_channel
 from fastlbp.parts.gray import plain_gray, require_finite, weigh_colors
@@ -12,6 +13,7 @@ from fastlbp.parts.inputs import ImageLike, checked_image
 _LEAST_BYTES_A_THREAD = 700_000
 
 
+@public
 def to_gray(image: ImageLike, *, channel: Channel = None, channel_axis: int | None = None) -> Array:
     """Convert to grey with MATLAB's ``rgb2gray`` weights: (9796 R + 19236 G + 3736 B) / 32768.
 

@@ -7,6 +7,7 @@ from fastlbp._runtime.arrays import Array, native_dtype
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import balanced_step, run_ranges
 from fastlbp._runtime.scratch import scratch
+from fastlbp._runtime.signatures import public
 from fastlbp.parts.channels import Channel
 from fastlbp.parts.engine import per_channel
 from fastlbp.parts.gray import plain_gray
@@ -17,6 +18,7 @@ _TILE_BYTES, _SMALL_BYTES = 300_000, 1_000_000
 _LEAST_BYTES_A_THREAD = 4_400_000  # over all passes
 
 
+@public
 def max_pool(
     image: ImageLike, size: int, *, channel: Channel = None, channel_axis: int | None = None
 ) -> Array:

@@ -6,6 +6,7 @@ from fastlbp._kernels.lbp.strips import CONSTANT, EDGE, REFLECT, VALID
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import run_ranges
+from fastlbp._runtime.signatures import public
 from fastlbp.features.lbp.patterns import Pattern, find_pattern
 from fastlbp.parts.channels import Channel
 from fastlbp.parts.engine import per_channel
@@ -15,6 +16,7 @@ _BORDERS = {"reflect": REFLECT, "edge": EDGE, "constant": CONSTANT, "valid": VAL
 _SMALL_IMAGE = 2**12
 
 
+@public
 def lbp_codes(
     image: ImageLike,
     *,

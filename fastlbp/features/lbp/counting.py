@@ -121,14 +121,11 @@ def fill_windows(coder: Coder, scene: Scene, windows: Windows, normalize: bool, 
     )
     pitch = max(coder.bins + (keep is not None), BINS_AT_ONCE)
     flat, strides = flat_view(out)
-    is_flat = windows.step == 1 and keep is None and strides[1] == coder.bins == pitch
-    whole = np.flatnonzero(across[1] - across[0] == 2 * windows.radii[1] + 1)
-    alike = (int(whole[0]), int(whole[-1]) + 1) if is_flat and whole.size else (0, 0)
     for index, codes in enumerate(maps):
         labels = labels_of(codes, coder.mapping, rows * cols)[: rows * cols].reshape(rows, cols)
         work = *np.zeros((2, cols + 1, pitch), np.int32), np.ones(out.shape[1], np.float32)
         spans, place = Spans(*down, *across), (index * coder.bins, *strides[:2])
-        slide_windows(labels, keep, spans, alike, coder.bins, normalize, work, flat, place)
+        slide_windows(labels, keep, spans, coder.bins, normalize, work, flat, place)
 
 
 @functools.lru_cache(32)

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlbp._kernels.counting.tally import KEPT_BYTES, PAIRS, PAIRS_PAY_FROM, SINGLES
 from fastlbp._kernels.image.pooling import tile_items, tile_pitch
-from fastlbp._kernels.lbp.hlbp import hlbp_counts, hlbp_patches
+from fastlbp._kernels.lbp.hlbp import hlbp_counts
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import balanced_step, even_step, run_each, run_ranges
@@ -25,7 +25,6 @@ _BYTE = np.dtype(np.uint8)
 
 _TILE_BYTES = 200_000
 _TILE_COLS = 2048
-_PATCH_TILE_PIXELS = 2**14
 _LEAST_PIXELS_A_THREAD = 150_000
 
 
@@ -83,10 +82,7 @@ class _HLBP(Tallied):
 
         def fill(start: int, stop: int) -> None:
             gray = plain_gray(stack[start:stop].reshape(-1, *stack.shape[2:]))
-            if tile_pitch(width) == width and height * width <= _PATCH_TILE_PIXELS:
-                _describe_patches(gray, height, self.pool, out[start:stop])
-            else:
-                _count(gray, None, height, (height, width), self.pool, True, out[start:stop])
+            _count(gray, None, height, (height, width), self.pool, True, out[start:stop])
 
         least = _LEAST_PIXELS_A_THREAD // (height * width)
         run_ranges(fill, count, balanced_step(count, least, images_a_band))
@@ -156,20 +152,3 @@ def _count(
     )
     outside = None if inside is None else read_only(inside == 0).view(_BYTE).ravel()
     hlbp_counts(gray.ravel(), outside, pool, normalize, tiling, work, out)
-
-
-def _describe_patches(gray: Array, height: int, pool: int, out: Array) -> None:
-    levels, width = out.shape[1], gray.shape[1]
-    group = _PATCH_TILE_PIXELS // (height * width)
-    wrapped = np.full((levels, height + 64, width), 255, _BYTE)  # with a vector of slack
-    for level in range(levels):
-        lost = (level + 1) * (pool + 1)
-        wrapped[level, : height - lost, : width - lost] = 0
-    size = tile_items(group * height, width)
-    work = (
-        scratch("tile", size, gray.dtype),
-        scratch("tile", size, _BYTE),
-        scratch("kept", height * width + 128, _BYTE),
-        scratch("tables", group * SINGLES, np.uint32),
-    )
-    hlbp_patches(gray.ravel(), height, width, pool, group, wrapped.reshape(levels, -1), work, out)

@@ -7,11 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fastlbp._kernels.lbp.top import SIDE, transpose
 from fastlbp._runtime.arrays import Array, plain
 from fastlbp._runtime.options import switch
 from fastlbp._runtime.pool import even_step
-from fastlbp._runtime.scratch import shaped_scratch
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.lbp.coders import Codes, PatternCoder, count_codes, new_owners
 from fastlbp.features.lbp.histogram import find_patterns, pattern_name
@@ -70,21 +68,11 @@ class _TOP(Tallied):
             keep, shaped = new_owners((count * height, width), coder.side, np.uint8)
             shaped[:] = 0
             corners = shaped.reshape(count, height, width)[:, : -2 * reach, : -2 * reach]
-            corners[:] = True if valid is None else _stacked(valid, axes)
-            tall = _stacked(voxels, axes)[reach:-reach].reshape(shaped.shape)
+            corners[:] = True if valid is None else valid.transpose(axes)
+            tall = voxels.transpose(axes)[reach:-reach].reshape(shaped.shape)
             shape = len(tall) - 2 * reach, width - 2 * reach
             codes = Codes(coder.code(tall, None), shape, keep, width)
             count_codes(coder.bins, coder.mapping, codes, None, histogram)
-
-
-def _stacked(voxels: Array, axes: tuple[int, int, int]) -> Array:
-    """Return ``voxels.transpose(axes)`` with contiguous rows, if that is quickly done."""
-    view, table = voxels.transpose(axes), voxels.reshape(-1, voxels.shape[2])
-    if axes[2] == 2 or min(table.shape) < SIDE:
-        return view
-    out = shaped_scratch("top planes", view.shape, voxels.dtype)
-    transpose(table, out)
-    return out
 
 
 def _valid_voxels(inside: Array, reach: int) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import chosen_names, one_of, switch, whole_number
+from fastlbp._runtime.signatures import public
 from fastlbp.features.descriptors import descriptor
 from fastlbp.features.matrices.binning import Framed, Scale, ValueRange
 from fastlbp.features.matrices.measure import LevelMeasure
@@ -187,6 +188,7 @@ def glcm_features(
     return describe(measure, image, **where)
 
 
+@public
 def glcm(
     image: ImageLike,
     *,
