@@ -7,25 +7,37 @@ validation:
   anchors: warn
 nav:
   - index.md
-  - gallery.md
   - descriptors.md
-  - parts.md
-  - lbp.md
-  - more-descriptors.md
-  - matrices.md
-  - texture-pyramid.md
-  - batches.md
-  - clustering.md
-  - drop-ins.md
-  - datasets.md
-  - workflow.md
-  - models.md
-  - segmentation.md
-  - papers.md
-  - files.md
-  - performance.md
-  - architecture.md
-  - api.md
+  - gallery.md
+  - Measure:
+      - pictures.md
+      - parts.md
+      - maps.md
+      - batches.md
+      - pyradiomics.md
+      - drop-ins.md
+  - Classify:
+      - pixel-classifier.md
+      - datasets.md
+      - workflow.md
+      - models.md
+      - clustering.md
+  - Fundus photographs:
+      - segmentation.md
+      - papers.md
+  - Definitions:
+      - lbp.md
+      - lbp-family.md
+      - matrices.md
+      - intensities.md
+      - filters.md
+      - texture-pyramid.md
+  - Reference:
+      - files.md
+      - performance.md
+      - extending.md
+      - architecture.md
+      - api.md
 plugins:
   - search
   - mkdocstrings:
@@ -35,7 +47,7 @@ plugins:
             docstring_style: numpy
             docstring_options:
               warn_missing_types: false
-            force_inspection: true  # The transformers' classes are made at run time.
+            force_inspection: true  # It shows the short signatures that help() does.
             filters: ["!^_"]
             heading_level: 3
             show_root_heading: true

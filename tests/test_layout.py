@@ -12,7 +12,7 @@ import fastlbp
 
 PACKAGE = Path(fastlbp.__file__).parent
 ROOMS = (
-    "reference", "_runtime", "_kernels", "io", "datasets", "parts", "features", "batch",
+    "reference", "_runtime", "_kernels", "io", "parts", "features", "batch", "datasets",
     "clustering", "fundus", "estimators", "compat", "recipes", "workflow", "cli",
 )  # fmt: skip
 

@@ -82,9 +82,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _maker_and_inputs(args: argparse.Namespace) -> tuple[Any, Any]:
-    from fastlbp.batch.cases import SUFFIXES, Cases
     from fastlbp.batch.part_rows import PartRows, RegionRows
     from fastlbp.batch.rows import RowMaker
+    from fastlbp.cli.cases import SUFFIXES, Cases
     from fastlbp.cli.descriptor_options import chosen_descriptors
     from fastlbp.features.descriptors import all_descriptors
     from fastlbp.io.atomic import refuse_overwriting

@@ -112,8 +112,17 @@ def test_dask(tmp_path, monkeypatch, capsys):
         assert_array_equal(extract(paths, die_once, executor=executor), expected)
         assert not fuse.exists()
 
-        # The command: the workers read the files, and a bad one is named.
-        monkeypatch.setattr("fastlbp.io.images.read_image", None)
+        # The command's other tables are those of a run on this machine.
+        Path("cases.csv").write_text(f"image,regions\n{paths[2]},a.npy\n{paths[3]},a.npy")
+        np.save("a.npy", np.arange(24 * 24).reshape(24, 24) // 200)
+        for words in "cases.csv", "photos --row-per-part --cell 12":
+            words = f"extract {words} --descriptor hlbp --descriptor color_moments -o".split()
+            assert main([*words, "here.csv"]) == 0
+            assert main([*words, "there.csv", "--scheduler", cluster.scheduler_address]) == 0
+            assert Path("there.csv").read_text() == Path("here.csv").read_text()
+
+        # The workers read the files, and a bad one is named.
+        monkeypatch.setattr("fastlbp.io.sources.open_file", None)
         Path(paths.pop()).write_text("")
         words = ["extract", "photos", "-o", "out.csv", "--scheduler", cluster.scheduler_address]
         assert main(words) == 1
