@@ -35,12 +35,13 @@ def pytest_generate_tests(metafunc):
         if (row.quick or option.full) and all(text in str(row) for text in option.rows.split(";"))
     ]
     metafunc.parametrize("comparison", rows, ids=str, scope="module")
-    metafunc.parametrize("side", ["ours", "theirs"] + ["one core"] * option.one_core)
+    metafunc.parametrize("side", ["ours", "theirs", "decoding"] + ["one core"] * option.one_core)
 
 
 def pytest_collection_modifyitems(items):
     def is_wanted(comparison, side):
-        return comparison.quick or side != "one core"
+        is_job = comparison.interface == "whole job"
+        return {"one core": comparison.quick, "decoding": is_job}.get(side, True)
 
     items[:] = [item for item in items if is_wanted(**item.callspec.params)]
 
@@ -89,5 +90,10 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.line(
             f"{ratio:8.2f} {row.target:7.3g} {' ' if ratio >= row.target else '!'} "
             f"{median['ours'] * 1e3:10.4g} {median['theirs'] * 1e3:10.4g}  {row}"
+            + (
+                f", {median['decoding'] / median['ours']:.0%} decoding"
+                if "decoding" in median
+                else ""
+            )
             + (f" ({row.differs})" if row.differs else "")
         )

@@ -1,9 +1,30 @@
-"""HLBP and its parts, written as well as other libraries allow."""
+"""Ways to run either side, and HLBP written as well as other libraries allow."""
+
+import contextlib
+import io
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 
+import fastlbp
+from fastlbp.cli.main import main
 from fastlbp.reference.hlbp import SQUARE
+
+
+def on_all_cores(function, items):
+    """Give each thread one share, so that the peer pays for no hand-overs."""
+    threads = fastlbp.get_num_threads()
+    step = -(-len(items) // threads)
+    shares = [items[start : start + step] for start in range(0, len(items), step)]
+    with ThreadPoolExecutor(threads) as pool:
+        done = pool.map(lambda share: [function(item) for item in share], shares)
+        return [result for share in done for result in share]
+
+
+def run_command(*words):
+    with contextlib.redirect_stdout(io.StringIO()):
+        assert main(list(map(str, words))) == 0
 
 
 def best_layout(image):

@@ -18,6 +18,7 @@ class Contest:
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
     check: Callable[[Any, Any], None] = np.testing.assert_array_equal
+    decoding: Callable[[], Any] | None = None  # of a whole job's files, and nothing else
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Comparison:
     """One row. ``prepare`` loads the input, untimed; peers get ``get_num_threads()`` threads."""
 
     operation: str
-    interface: str  # function, extract, estimator, command or drop-in
+    interface: str  # function, extract, estimator, command, drop-in or whole job
     size: str
     peer: str
     prepare: Callable[[], Contest]

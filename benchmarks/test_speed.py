@@ -15,4 +15,4 @@ def test_speed(benchmark, comparison, side, contest, monkeypatch):
     if side == "theirs" and is_slow:
         benchmark.pedantic(contest.theirs)
     else:
-        benchmark(contest.theirs if side == "theirs" else contest.ours)
+        benchmark(getattr(contest, side, contest.ours))

@@ -1,13 +1,10 @@
 """Reading files, and batches through extract, the transformers and the command."""
 
-import contextlib
 import functools
-import io
 import itertools
 import os
 import tempfile
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -18,9 +15,8 @@ from PIL import Image
 
 import fastlbp
 from benchmarks.data import photograph
-from benchmarks.peers import hlbp_opencv
+from benchmarks.peers import hlbp_opencv, on_all_cores, run_command
 from benchmarks.table import Comparison, Contest
-from fastlbp.cli.main import main
 from fastlbp.features.descriptors import all_descriptors
 
 _FILE_COUNTS = {"32x32": 2000, "512x512": 200, "1411x1411": 40, "4288x2848": 8}
@@ -46,16 +42,6 @@ def _decode(path):
         return imagecodecs.jpeg8_decode(file.read())
 
 
-def _on_all_cores(function, items):
-    """Give each thread one share, so that the peer pays for no hand-overs."""
-    threads = fastlbp.get_num_threads()
-    step = -(-len(items) // threads)
-    shares = [items[start : start + step] for start in range(0, len(items), step)]
-    with ThreadPoolExecutor(threads) as pool:
-        done = pool.map(lambda share: [function(item) for item in share], shares)
-        return [result for share in done for result in share]
-
-
 def _same_count(ours, theirs):
     assert len(ours) == len(theirs)
 
@@ -73,7 +59,7 @@ def _against_decoding(size):
     paths = _jpegs(size)
     return Contest(
         lambda: fastlbp.extract(paths),
-        lambda: _on_all_cores(lambda path: _decode(path).shape, paths),
+        lambda: on_all_cores(lambda path: _decode(path).shape, paths),
         _same_count,
     )
 
@@ -85,7 +71,7 @@ def _against_opencv(size, interface):
         return hlbp_opencv(cv2.cvtColor(cv2.imread(path), cv2.COLOR_BGR2GRAY))
 
     def command():
-        _command(*paths, "-o", output)
+        run_command("extract", *paths, "-o", output)
         return np.load(output)["features"]
 
     ours = {
@@ -95,7 +81,7 @@ def _against_opencv(size, interface):
     }
     # OpenCV's grey differs from ours by one level here and there.
     check = functools.partial(np.testing.assert_allclose, atol=0.1)
-    return Contest(ours[interface], lambda: _on_all_cores(describe, paths), check)
+    return Contest(ours[interface], lambda: on_all_cores(describe, paths), check)
 
 
 def _patches(image, side=32):
@@ -138,11 +124,6 @@ def _estimator_against_loop(declared):
     return Contest(lambda: transformer.fit_transform(paths), lambda: _loop(declared, paths))
 
 
-def _command(*words):
-    with contextlib.redirect_stdout(io.StringIO()):
-        assert main(["extract", *words]) == 0
-
-
 def _command_against_loop(declared, suffix):
     paths = _some_jpegs(declared)
     ours, theirs = (f"{_scratch().name}/{side}.{suffix}" for side in ("ours", "theirs"))
@@ -163,7 +144,11 @@ def _command_against_loop(declared, suffix):
             written = np.load(ours)["features"]
         np.testing.assert_array_equal(written, rows)
 
-    return Contest(lambda: _command(*paths, "-o", ours, "--descriptor", declared.name), loop, check)
+    return Contest(
+        lambda: run_command("extract", *paths, "-o", ours, "--descriptor", declared.name),
+        loop,
+        check,
+    )
 
 
 def _against_a_tenth():
@@ -177,7 +162,7 @@ def _against_a_tenth():
                 os.link(folder / f"{index - 1}.jpg", folder / f"{index}.jpg")
             else:  # File systems limit the links to one file.
                 (folder / f"{index}.jpg").write_bytes(data)
-        return lambda: _command(folder, "-o", f"{folder}.npz") or f"{folder}.npz"
+        return lambda: run_command("extract", folder, "-o", f"{folder}.npz") or f"{folder}.npz"
 
     def check(many, few):
         assert (len(np.load(many)["paths"]), len(np.load(few)["paths"])) == (100_000, 10_000)
