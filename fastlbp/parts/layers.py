@@ -174,7 +174,11 @@ class Layers:
         scenes = []
         for band in self._read_bands:
             chosen = self._band(pixels, band)
-            scene = Scene(np.asarray(chosen), mask, self.ndim)
+            # What lies under a mask of 64-bit integers, such as netCDF's, may not fit a float.
+            is_wide = chosen.dtype.kind in "iu" and chosen.itemsize == 8
+            scene = Scene(
+                np.asarray(np.ma.filled(chosen, 0) if is_wide else chosen), mask, self.ndim
+            )
             missing = self._missing(chosen)
             if missing is not None and (missing.any() or self._lacks_elsewhere(band, pixels)):
                 scene = scene.within(~missing)

@@ -142,6 +142,8 @@ def test_nodata_must_fill_all_bands_that_are_measured_but_a_masked_value_only_on
     masked = np.ma.masked_equal(stored, 0)
     assert_array_equal(color_moments(masked, channel=[0, 1]), expected)
     assert_array_equal(color_moments(masked), color_moments(stored, mask=INSIDE))
+    wide = np.ma.masked_less(masked[..., 0].astype("i8").filled(2 - 2**63), 0)  # netCDF's fill
+    assert_allclose(color_moments(wide), expected[0])
 
 
 def test_nodata_of_a_palette_is_an_index(tiles):
