@@ -27,7 +27,8 @@ def assert_as_original(image, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.delattr(_basic_features, "unpatched")  # The original must not answer for us.
         ours = multiscale_basic_features(image, **options)
-    assert_allclose(ours, original(image, **options), rtol=0, atol=1e-6, strict=True)
+    bound = 1e-6 * float(skimage.img_as_float32(image).max())
+    assert_allclose(ours, original(image, **options), rtol=0, atol=bound, strict=True)
 
 
 @settings(max_examples=25)
