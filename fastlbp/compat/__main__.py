@@ -3,10 +3,13 @@
 import argparse
 import atexit
 import contextlib
+import io
 import os
+import pkgutil
 import runpy
 import sys
 import tempfile
+import types
 from pathlib import Path
 
 from fastlbp.compat.patching import patch, patched_names
@@ -28,17 +31,33 @@ def main() -> None:
     target = options.command[0]
     if not (options.m or Path(target).exists()):
         parser.error(f"there is no script {target!r}")
-    if not (options.m or sys.flags.safe_path):
-        sys.path[0] = str(Path(target).resolve().parent)
     sys.argv[:] = options.command
     if options.report:
         _report_at_exit()
     patch()
     _patch_fresh_processes()
-    if options.m:
-        runpy.run_module(target, run_name="__main__", alter_sys=True)
+    _run(target, is_module=options.m)
+
+
+def _run(target: str, *, is_module: bool) -> None:
+    """Run a program as Python does, in a ``__main__`` that stays to the end.
+
+    ``runpy``'s public functions take theirs away after its last line, when pools and exit handlers
+    have yet to pickle its functions.
+    """
+    sys.modules["__main__"] = program = types.ModuleType("__main__")
+    run_as_main, path = vars(runpy)["_run_module_as_main"], Path(target).absolute()
+    if is_module:
+        run_as_main(target)
+    elif pkgutil.get_importer(str(path)):  # a folder or an archive
+        sys.path[: not sys.flags.safe_path] = [str(path)]
+        run_as_main("__main__", alter_argv=False)
     else:
-        runpy.run_path(str(Path(target).absolute()), run_name="__main__")
+        if not sys.flags.safe_path:
+            sys.path[0] = str(path.resolve().parent)
+        program.__file__, source = str(path), path.read_bytes()
+        code = pkgutil.read_code(io.BytesIO(source)) or compile(source, path, "exec")
+        exec(code, vars(program))
 
 
 def _patch_fresh_processes() -> None:

@@ -1,5 +1,6 @@
 import importlib
 import inspect
+import multiprocessing
 import os
 import pickle
 import subprocess
@@ -118,23 +119,35 @@ def test_patched_hog_hands_nan_to_the_original():
 
 
 SCRIPT = """
-import sys
-from skimage.feature import hog
+import atexit, concurrent.futures, pickle, sys, time
+from mahotas.features import lbp
 from neighbour import unpatched
-print(__name__, sys.argv[1:], unpatched(hog) is not hog)
-sys.exit(7)
+
+def job():
+    time.sleep(0.005)
+
+if __name__ == "__main__":
+    print(sys.argv[1:], unpatched(lbp) is not lbp)
+    pool = concurrent.futures.ProcessPoolExecutor(1)
+    pending = [pool.submit(job) for _ in range(20)]
+    atexit.register(lambda: print(sum(not each.exception() for each in pending)))
+    atexit.register(lambda: print(pickle.loads(pickle.dumps(job)) is job))
+    sys.exit(7)
 """
 
 
-@pytest.mark.parametrize("target", [["job/script.py"], ["-m", "job.script"]])
-def test_the_command_runs_a_script_patched(tmp_path, target):
+@pytest.mark.parametrize("target", [["job/script.py"], ["-m", "job.script"], ["job"]])
+def test_the_command_runs_a_script_patched_and_to_its_end(tmp_path, target):
     (tmp_path / "job").mkdir()
-    (tmp_path / "job" / "script.py").write_text(SCRIPT)
+    if target == ["job"] and multiprocessing.get_start_method() != "fork":
+        pytest.skip("fresh workers cannot import a folder's __main__")
+    for name in "script.py", "__main__.py":
+        (tmp_path / "job" / name).write_text(SCRIPT)
     first_on_path = tmp_path if "-m" in target else tmp_path / "job"
     (first_on_path / "neighbour.py").write_text("from fastlbp.compat.patching import unpatched")
     command = [sys.executable, "-m", "fastlbp.compat", *target, "-h", "--", "-m", "a b"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (7, "__main__ ['-h', '--', '-m', 'a b'] True\n")
+    assert (done.returncode, done.stdout) == (7, "['-h', '--', '-m', 'a b'] True\nTrue\n20\n")
 
 
 WORKERS = """
