@@ -140,7 +140,7 @@ def iterate(steps: Steps, centers: Array, max_iter: int, tol: float) -> Partitio
     while n_iter < max_iter and shift > enough:
         sums = steps.sums(centers)
         if not n_iter and tol:
-            enough = tol * _variance(steps.samples, steps.weights, sums)
+            enough = float(tol) * _variance(steps.samples, steps.weights, sums)
         moved = np.empty_like(centers)
         shift = move_centers(sums, centers, moved)
         centers, n_iter = read_only(moved), n_iter + 1

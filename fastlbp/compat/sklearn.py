@@ -50,7 +50,7 @@ def chi2_kernel(X: Any, Y: Any = None, gamma: float = 1.0) -> Array:
         return unpatched(pairwise.chi2_kernel)(X, Y, gamma)
     if distances.dtype == np.float32 and Y is not None and Y is not X:
         _settle_nearest(as_samples(X), as_samples(Y), float(gamma), distances)
-    distances *= -gamma
+    distances *= -float(gamma)
     return np.exp(distances, out=distances)
 
 
