@@ -182,6 +182,15 @@ def _drop_in(library, kind):
     return Contest(lambda: list(map(ours, images)), lambda: list(map(theirs, images)), close)
 
 
+def _one_offset(side, levels):
+    image = _image("gravel", side) * (levels / 256) + np.random.default_rng(0).random((side, side))
+    arguments = image.astype(np.min_scalar_type(levels - 1)), [1], [0], levels
+    return Contest(
+        lambda: compat.skimage.graycomatrix(*arguments),
+        lambda: skimage.feature.graycomatrix(*arguments),
+    )
+
+
 def _batch(interface):
     patches = _patches(256)
     folder = tempfile.TemporaryDirectory()
@@ -234,6 +243,9 @@ def _image_rows():
             size, quick = f"2048x2048 {kind}", kind == "grass"
             yield row(size, library, _drop_in, library, kind, target=4, quick=quick)
         yield row("16 of 32x32", library, _drop_in, library, "patches", target=20)
+    row = functools.partial(_row, "graycomatrix, one offset", interface="drop-in", target=1)
+    for side, levels in (21, 256), (64, 8), (512, 1024):
+        yield row(f"{side}x{side}, {levels} levels", "scikit-image", _one_offset, side, levels)
 
 
 def _part_rows():

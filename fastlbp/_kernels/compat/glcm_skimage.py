@@ -7,6 +7,8 @@ A small image fills few cells, so a vector of zeros is passed over. Rows hold wh
 import math
 from typing import Any
 
+import numpy as np
+
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.jit import inline, kernel
 from fastlbp._runtime.simd.operations import bitmask, convert, load, store
@@ -18,6 +20,29 @@ AT_ONCE = 16
 @inline
 def _add(out: Array, row: int, x: int, values: Any) -> None:
     store(out, (row, x), load(out, (row, x), AT_ONCE) + values)
+
+
+@kernel
+def add_each_pair(pixels: Array, steps: Array, symmetric: bool, side: int, counts: Array) -> None:
+    """Add the pairs of each (0, down, right) step straight to flat counts."""
+    (rows, cols), matrices, one = pixels.shape, len(steps), counts.dtype.type(1)
+    # Mirroring a cell jumps through memory, and costs as much as mirroring a few pairs.
+    by_pairs = symmetric and pixels.size < 4 * side * side
+    for k in range(matrices):
+        down, right = steps[k, 1], steps[k, 2]
+        for row in range(max(-down, 0), rows - max(down, 0)):
+            firsts, seconds = pixels[row][max(-right, 0) :], pixels[row + down][max(right, 0) :]
+            for col in range(cols - abs(right)):
+                i, j = firsts[col], seconds[col]
+                counts[np.uint64((i * side + j) * matrices + k)] += one
+                if by_pairs:
+                    counts[np.uint64((j * side + i) * matrices + k)] += one
+    if symmetric and not by_pairs:
+        for i in range(side):
+            for j in range(i + 1):
+                below, above = (i * side + j) * matrices, (j * side + i) * matrices
+                for k in range(matrices):
+                    counts[below + k] = counts[above + k] = counts[below + k] + counts[above + k]
 
 
 @kernel

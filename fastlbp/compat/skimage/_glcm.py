@@ -10,18 +10,21 @@ from numpy.typing import ArrayLike
 
 from fastlbp._kernels.compat.glcm_skimage import (
     AT_ONCE,
+    add_each_pair,
     divide_counts,
     sum_by_difference,
     sum_logarithms,
     sum_row_moments,
     sum_squares,
 )
-from fastlbp._runtime.arrays import Array, read_only
+from fastlbp._runtime.arrays import Array, plain, read_only
 from fastlbp.compat.patching import unpatched
 from fastlbp.features.matrices.binning import MOST_HELD_LEVELS, as_levels
 from fastlbp.features.matrices.pair_tables import add_matrices
 from fastlbp.parts.scene import Scene
 
+# Threads with tables of their own pay from this many pairs, and this many pixels a cell.
+_PAIRS_FOR_THREADS, _PIXELS_A_CELL = 2**20, 4
 _LONGEST_STEP = 2**31
 _WEIGHTS: dict[str, Any] = {
     "contrast": np.square,
@@ -78,12 +81,12 @@ def graycomatrix(
     >>> graycomatrix(np.array([[0, 1, 1]], np.uint8), [1], [0], levels=2)[..., 0, 0].tolist()
     [[0, 1], [0, 1]]
     """
-    pixels, lengths, turns = np.asarray(image), np.asarray(distances), np.asarray(angles)
+    pixels = np.asarray(image)
     _require_axes(pixels, 2, "image")
+    lengths, turns = np.asarray(distances, np.float64), np.asarray(angles, np.float64)
     _require_axes(lengths, 1, "distances")
     _require_axes(turns, 1, "angles")
-    steps = _steps(*(tuple(each.astype(np.float64).tolist()) for each in (lengths, turns)))
-    side = _checked_levels(pixels, levels)
+    steps, side = _steps(lengths.tobytes(), turns.tobytes()), _checked_levels(pixels, levels)
     if steps is None or side > MOST_HELD_LEVELS or pixels.dtype.kind not in "iu":
         return np.asarray(
             _original("graycomatrix")(image, distances, angles, levels, symmetric, normed)
@@ -92,9 +95,13 @@ def graycomatrix(
     size = side * side * len(steps)
     counts = np.zeros(size + -size % AT_ONCE, np.float64 if normed else np.uint32)
     out = counts[:size].reshape(side, side, lengths.size, turns.size)
-    pixels, scale = as_levels(pixels, side)
-    by_step = out.reshape(side, side, -1).transpose(2, 0, 1)
-    add_matrices(Scene(pixels), scale, steps, bool(symmetric), by_step)
+    if pixels.size * len(steps) < _PAIRS_FOR_THREADS or pixels.size < _PIXELS_A_CELL * side * side:
+        narrow = pixels if pixels.dtype.char == "B" else pixels.astype(np.uint16, copy=False)
+        add_each_pair(plain(narrow), steps, bool(symmetric), side, counts)
+    else:
+        pixels, scale = as_levels(pixels, side)
+        by_step = out.reshape(side, side, -1).transpose(2, 0, 1)
+        add_matrices(Scene(pixels), scale, steps, bool(symmetric), by_step)
     if normed:
         rows, cols = pixels.shape
         pairs = [max(rows - abs(y), 0) * max(cols - abs(x), 0) or 1 for _, y, x in steps.tolist()]
@@ -120,8 +127,9 @@ def _checked_levels(pixels: Array, levels: Any) -> int:
 
 
 @functools.lru_cache(64)
-def _steps(distances: tuple[float, ...], angles: tuple[float, ...]) -> Array | None:
+def _steps(lengths: bytes, turns: bytes) -> Array | None:
     """Return the original's offsets, or None where it computes with undefined integers."""
+    distances, angles = np.frombuffer(lengths).tolist(), np.frombuffer(turns).tolist()
     if not all(abs(each) < _LONGEST_STEP for each in distances + angles):
         return None
     exact = np.array([(0, math.sin(a) * d, math.cos(a) * d) for d in distances for a in angles])
