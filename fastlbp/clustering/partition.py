@@ -11,13 +11,7 @@ from fastlbp._kernels.clustering.distances import BLOCK
 from fastlbp._kernels.clustering.fuzzy import fuzzy_step
 from fastlbp._kernels.clustering.kmeans import assign
 from fastlbp._kernels.clustering.means import move_centers
-from fastlbp._kernels.clustering.pixels import (
-    COLOUR_STEPS,
-    MOST_CENTERS,
-    MOST_FEATURES,
-    PIXEL_ROWS,
-    pixel_step,
-)
+from fastlbp._kernels.clustering.pixels import MOST_CENTERS, MOST_FEATURES, PIXEL_ROWS, pixel_step
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import whole_number
 from fastlbp._runtime.pool import run_each
@@ -103,7 +97,7 @@ def _whole_step(
     is_small = fits_registers(centers)
     ready = centers if is_small else for_kernels(centers, only_to_compare=bool(labels.size))
     rows = PIXEL_ROWS if is_small else BLOCK if m == 1 else len(centers)
-    step = COLOUR_STEPS.get((centers.shape[1], m), pixel_step) if is_small else fuzzy_step
+    step = pixel_step if is_small else fuzzy_step
 
     def piece(start: int, stop: int, sums: Array = NO_SUMS) -> float:
         part = piece_of(samples, start, stop, rows)

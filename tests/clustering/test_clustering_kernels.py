@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -48,12 +48,13 @@ def test_distances_and_nearest_centres(problem, layout, products, weighted):
     assert_allclose(inertia, own @ _or_ones(weights, samples), rtol=tolerance(samples))
 
 
-@given(problems())
-def test_screening_changes_no_label(problem):
-    samples, centers = with_centers(problem[0].astype(np.float32), problem[1])
-    if (labels := screened_labels(samples, centers)) is not None:
-        _assert_nearest(labels, samples, centers)
-        assert_array_equal(labels, kmeans.nearest(samples, centers))
+@given(st.integers(50, 300), st.integers(8, 70), st.integers(1, 101), st.sampled_from((0, 1000)))
+def test_screening_changes_no_label(n, features, count, offset):
+    table = blobs(n + count, features, 4, np.float32, apart=1)[0] + offset
+    samples, centers = with_centers(table[:n], table[n:])
+    labels = screened_labels(samples, centers)
+    _assert_nearest(labels, samples, centers)
+    assert_array_equal(labels, kmeans.nearest(samples, centers))
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
@@ -85,9 +86,9 @@ def test_each_step_of_lloyd_moves_centres_to_their_means(problem, products, weig
     weights = _or_ones(weights, samples)
     own = _assert_nearest(after.labels, samples, after.centers)
     assert_allclose(after.inertia, own @ weights, rtol=tolerance(samples))
-    if len(set(before.labels)) == len(start):
-        expected = twin.lloyd_step(samples, before.centers, weights)
-        assert_allclose(after.centers, expected, rtol=tolerance(samples) / 100, atol=1e-6)
+    assume(len(set(before.labels)) == len(start))  # The twin refills no empty cluster.
+    expected = twin.lloyd_step(samples, before.centers, weights)
+    assert_allclose(after.centers, expected, rtol=tolerance(samples) / 100, atol=1e-6)
 
 
 @given(problems(), st.booleans())
@@ -128,8 +129,8 @@ def test_a_step_with_stored_memberships(problem, m, products):
         centers, memberships, *_ = cmeans(samples.T, len(start), m, 0, 1, init=shares.T)
     weights = np.maximum(shares, 2.0**-52) ** m
     assert_allclose(centers, weights.T @ samples / weights.sum(axis=0)[:, None], atol=1e-9)
-    if len(samples) > 1:
-        assert_allclose(memberships.T, twin.memberships(samples, centers, m), atol=1e-9)
+    assume(len(samples) > 1)  # Else only rounding parts the centres from the sample.
+    assert_allclose(memberships.T, twin.memberships(samples, centers, m), atol=1e-9)
 
 
 @given(problems(), layouts, st.integers(1, 7), st.sampled_from((0.5, 3, 100)), st.booleans())

@@ -2,13 +2,12 @@ import inspect
 
 import numpy as np
 import pytest
+import skfuzzy
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastlbp
 from fastlbp.compat.skfuzzy import cmeans, cmeans_predict
 from tests.tables import blobs
-
-skfuzzy = pytest.importorskip("skfuzzy")
 
 
 def _assert_same(ours, theirs):

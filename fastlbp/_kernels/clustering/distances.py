@@ -36,7 +36,7 @@ from fastlbp._runtime.simd.operations import (
 from fastlbp._runtime.simd.prefetch import address_of, prefetch
 
 # The centres whose distances stay in the cache at once, and the rows written past the last.
-BLOCK, SPARE_DISTANCES = 48, 3
+BLOCK, SPARE_DISTANCES = 48, 5
 
 
 class Centers(NamedTuple):
@@ -166,13 +166,9 @@ def difference_rows(
 ) -> None:
     for c in range(start, stop, 4):
         fetch = _to_fetch(centers, c, 4, ahead)
-        # Each branch has a call of its own, so that the sums which it drops are not computed.
-        if stop - c > 2:
-            s = _six_distances(tile, centers, which, c, stop, fetch, False)
-            _store_pair(rows, c - start + 2, s[2], s[3])
-        else:
-            s = _six_distances(tile, centers, which, c, stop, fetch, False)
+        s = _six_distances(tile, centers, which, c, stop, fetch, False)
         _store_pair(rows, c - start, s[0], s[1])
+        _store_pair(rows, c - start + 2, s[2], s[3])
 
 
 @stage
@@ -182,15 +178,11 @@ def _product_rows(
     features, shifted = centers.points.shape[1], centers.shifted
     for c in range(start, stop, 6):
         fetch, row = _to_fetch(shifted, c, 6, ahead), c - start
-        if stop - c > 2:
-            s = _six_distances(tile, shifted, which, c, stop, fetch, True)
-            _store_pair(rows, row + 2, s[2], s[3])
-            _store_pair(rows, row + 4, s[4], s[5])
-            least = minimum(minimum(s[2], s[3]), minimum(s[4], s[5]))
-        else:
-            s = _six_distances(tile, shifted, which, c, stop, fetch, True)
-            least = s[0]
+        s = _six_distances(tile, shifted, which, c, stop, fetch, True)
         _store_pair(rows, row, s[0], s[1])
+        _store_pair(rows, row + 2, s[2], s[3])
+        _store_pair(rows, row + 4, s[4], s[5])
+        least = minimum(minimum(s[2], s[3]), minimum(s[4], s[5]))
         limit = tile_row(tile, 2 * features) * shifted[-1, -1]
         if not bitmask(minimum(minimum(s[0], s[1]), least) < limit):
             continue

@@ -57,18 +57,14 @@ def _sort_bins(X: Array, start: int, space: Workspace) -> None:
     lanes = lanes_of(X)
     for row in range(len(X)):
         bins, values, n = X[row, start : start + CHUNK], space.values[row], 0
+        filled, empty = space.places[row, 0], space.places[row, 1]
         for k in range(bins.size):
-            values[k] = bins[k] * space.scale
-            n += values[k] >= space.floor
+            values[np.uint64(n)] = value = bins[k] * space.scale
+            filled[np.uint64(n)] = empty[np.uint64(k - n)] = k * lanes
+            n += value >= space.floor
         space.counts[row, 0], space.counts[row, 1] = n, bins.size - n
-        if n < CHUNK:
-            filled, empty, n = space.places[row, 0], space.places[row, 1], 0
-            for k in range(bins.size):
-                values[np.uint64(n)] = value = values[k]
-                filled[np.uint64(n)] = empty[np.uint64(k - n)] = k * lanes
-                n += value >= space.floor
-            values[n], filled[n] = 1, _ONES * lanes
-            empty[bins.size - n : bins.size - n + 3] = _ZEROS * lanes
+        values[n], filled[n] = 1, _ONES * lanes
+        empty[bins.size - n : bins.size - n + 3] = _ZEROS * lanes
 
 
 @stage
@@ -110,15 +106,9 @@ def _add_chunk(space: Workspace, is_chi2: bool, totals: Array, left: int) -> Non
         total = load(totals, (row, left), lanes)
         for start in range(0, CHUNK, span):
             summed = convert(splat(0, lanes), values)
-            pairs = range(start, min(start + span, space.counts[row, 0]), 2)
-            if space.counts[row, 0] == CHUNK:  # No bin is empty, so none has moved.
-                for k in pairs:
-                    y0, y1 = load(columns, k * lanes), load(columns, (k + 1) * lanes)
-                    summed += _two_terms(values, k, y0, y1, is_chi2)
-            else:
-                for k in pairs:
-                    y0, y1 = _others(columns, filled, k)
-                    summed += _two_terms(values, k, y0, y1, is_chi2)
+            for k in range(start, min(start + span, space.counts[row, 0]), 2):
+                y0, y1 = _others(columns, filled, k)
+                summed += _two_terms(values, k, y0, y1, is_chi2)
             for k in range(start, min(start + span, space.counts[row, 1]), 4):
                 (y0, y1), (y2, y3) = _others(columns, empty, k), _others(columns, empty, k + 2)
                 summed += (y0 + y1) + (y2 + y3)

@@ -128,15 +128,7 @@ def add_tile(tile: Array, features: int, weight: Any, sums: Array) -> None:
 @stage
 def transpose_back(rows: Array, first: int, out: Array) -> None:
     """Transpose rows of lanes into the columns of ``out``, from sample ``first`` on."""
-    lanes, side, count = tile_lanes(rows), register_lanes(rows), out.shape[1]
-    if count >= side and first + lanes <= len(out):
-        for i in range(0, lanes, side):
-            for c in range(0, count, side):
-                left = min(c, count - side)
-                square = load_rows(rows, left * lanes + i, lanes, side)
-                store_rows(out, (first + i) * count + left, count, transposed(square))
-        return
-    for i in range(min(lanes, len(out) - first)):
+    for i in range(min(tile_lanes(rows), len(out) - first)):
         sample = out[first + i]
-        for c in range(count):
+        for c in range(sample.size):
             sample[c] = rows[c, i]

@@ -1,7 +1,7 @@
 """Passes over scikit-image's co-occurrence arrays, seen as (levels, levels * matrices).
 
 The matrices are interleaved, so sums run down the columns, and the caller adds up what is left.
-A small image fills few cells, so a vector of zeros is passed over. Rows hold whole vectors.
+Rows hold whole vectors.
 """
 
 import math
@@ -59,10 +59,9 @@ def sum_by_difference(p: Array, matrices: int, weights: Array, out: Array) -> No
     """Add p to ``out[0]``, and to ``out[1]`` p times weights that start at the bottom left."""
     for i in range(len(p)):
         for x in range(0, p.shape[1], AT_ONCE):
-            if bitmask(load(p, (i, x), AT_ONCE) != 0):
-                values = convert(load(p, (i, x), AT_ONCE), out)
-                _add(out, 0, x, values)
-                _add(out, 1, x, values * load(weights, (len(p) - 1 - i) * matrices + x, AT_ONCE))
+            values = convert(load(p, (i, x), AT_ONCE), out)
+            _add(out, 0, x, values)
+            _add(out, 1, x, values * load(weights, (len(p) - 1 - i) * matrices + x, AT_ONCE))
 
 
 @kernel
@@ -70,10 +69,9 @@ def sum_squares(p: Array, out: Array) -> None:
     """Add p to ``out[0]``, and its square to ``out[1]``."""
     for i in range(len(p)):
         for x in range(0, p.shape[1], AT_ONCE):
-            if bitmask(load(p, (i, x), AT_ONCE) != 0):
-                values = convert(load(p, (i, x), AT_ONCE), out)
-                _add(out, 0, x, values)
-                _add(out, 1, x, values * values)
+            values = convert(load(p, (i, x), AT_ONCE), out)
+            _add(out, 0, x, values)
+            _add(out, 1, x, values * values)
 
 
 @kernel
@@ -94,9 +92,8 @@ def sum_row_moments(p: Array, centers: Array, out: Array) -> None:
     """Add p times the powers 0, 1 and 2 of its row's distance from the column's centre."""
     for i in range(len(p)):
         for x in range(0, p.shape[1], AT_ONCE):
-            if bitmask(load(p, (i, x), AT_ONCE) != 0):
-                values = convert(load(p, (i, x), AT_ONCE), out)
-                gaps = i - load(centers, x, AT_ONCE)
-                _add(out, 0, x, values)
-                _add(out, 1, x, values * gaps)
-                _add(out, 2, x, values * gaps * gaps)
+            values = convert(load(p, (i, x), AT_ONCE), out)
+            gaps = i - load(centers, x, AT_ONCE)
+            _add(out, 0, x, values)
+            _add(out, 1, x, values * gaps)
+            _add(out, 2, x, values * gaps * gaps)

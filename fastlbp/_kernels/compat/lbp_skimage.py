@@ -33,7 +33,6 @@ class Points(NamedTuple):
 
     reach: int  # No offset is longer.
     offsets: Array  # each one's (down, right)
-    pairs: Array  # a point, and its mirror image below, which shares its blends, or itself again
 
 
 class Tile(NamedTuple):
@@ -63,15 +62,15 @@ def _blend(strip: Array, at: int, share: Any, on_col: bool) -> Any:
 def _sample(upper: Any, lower: Any, shares: Array, point: int, row: int, on_row: bool) -> Any:
     if on_row:
         return _alone(lower)
-    return shares[point, np.uint64(row), 0] * upper + shares[point, np.uint64(row), 1] * lower
+    return shares[point, row, 0] * upper + shares[point, row, 1] * lower
 
 
 @inline
 def _set_bit(sample: Any, point: int, row: int, work: Array, codes: Array) -> None:
     # Bit ``point % 8`` of plane ``point // 8``.
-    at = (np.intp(point) >> 3) * codes.shape[1] * BLOCK_COLS + row * BLOCK_COLS
+    at = (point >> 3) * codes.shape[1] * BLOCK_COLS + row * BLOCK_COLS
     code, is_set = load(codes, at, BLOCK_COLS), sample >= load(work, row * BLOCK_COLS, BLOCK_COLS)
-    store(codes, at, where(is_set, code + (1 << (np.intp(point) & 7)), code))
+    store(codes, at, where(is_set, code + (1 << (point & 7)), code))
 
 
 @inline
@@ -83,24 +82,18 @@ def _add_up(sample: Any, _point: int, row: int, squares: Array, sums: Array) -> 
 @inline
 def _sample_block(take: Any, tile: Tile, centre: int, rows: int, left: int, points: Points) -> None:
     """Call ``take`` with each point's samples, for ``BLOCK_COLS`` columns from ``left`` on."""
-    (_, pitch, strip, shares, work, block), (_, offsets, pairs) = tile, points
+    _, pitch, strip, shares, work, block = tile
     cols = convert(iota(np.int32, BLOCK_COLS), np.float64) + left
-    for pair in range(len(pairs)):
-        one, other = np.uint64(pairs[pair, 0]), np.uint64(pairs[pair, 1])
-        dy, dx = offsets[one, 0], offsets[one, 1]
+    for point in range(len(points.offsets)):
+        dy, dx = points.offsets[point, 0], points.offsets[point, 1]
         on_row, on_col = dy == np.floor(dy), dx == np.floor(dx)
         share = (cols + dx) - (cols + np.floor(dx))
         at = centre + int(np.floor(dx))
         upper = _blend(strip, at + int(np.floor(dy)) * pitch, share, on_col)
         at += int(np.ceil(dy)) * pitch
-        lag = int(np.ceil(offsets[other, 0]) - np.ceil(dy))
-        for row in range(rows + lag):
+        for row in range(rows):
             lower = _blend(strip, at + row * pitch, share, on_col)
-            if row < rows:
-                take(_sample(upper, lower, shares, one, row, on_row), one, row, work, block)
-            if other != one and row >= lag:
-                sample = _sample(upper, lower, shares, other, row - lag, on_row)
-                take(sample, other, row - lag, work, block)
+            take(_sample(upper, lower, shares, point, row, on_row), point, row, work, block)
             upper = lower
 
 
@@ -143,7 +136,7 @@ def _band_kernel(result: str) -> Compiled:
 
     def skimage(gray: Array, first: int, rows: int, points: Points, tile: Tile, out: Array) -> None:
         """Write byte planes, or variances with NaN for none, for rows from ``first`` on."""
-        (reach, offsets, _), (wide, pitch, strip, shares, _, block) = points, tile
+        (reach, offsets), (wide, pitch, strip, shares, _, block) = points, tile
         cols, tall = gray.shape[1], block.shape[1]
         for top in range(first, first + rows, tall):
             down = min(tall, first + rows - top)

@@ -99,7 +99,7 @@ def _rounds_as_we_do(dtype: np.dtype[Any], method: str) -> bool:
 
 def _values(pixels: Array, points: int, radius: float, method: str) -> Array:
     rows, cols = pixels.shape
-    circle = _circle(points, radius, max(rows, cols), method == "var")
+    circle = _circle(points, radius, max(rows, cols))
     reach = circle.reach
     if reach > MAX_RADIUS:
         raise NotImplementedError(f"R must be at most {MAX_RADIUS}, not {radius}")
@@ -151,16 +151,12 @@ def _checked_circle(points: Any, radius: Any, method: str) -> tuple[int, float]:
 
 
 @functools.lru_cache(64)
-def _circle(points: int, radius: float, size: int, in_order: bool) -> Points:
+def _circle(points: int, radius: float, size: int) -> Points:
     """Place the points as the original does. Past ``size``, all is zeros."""
     angles = 2 * np.pi * np.arange(points) / points
     offsets = np.stack([-radius * np.sin(angles), radius * np.cos(angles)], axis=1)
     offsets = offsets.clip(-size, size).round(5)
-    one = np.arange(points)
-    is_paired = (offsets[-one] * (-1, 1) == offsets).all(axis=1) & (offsets[:, 0] != 0)
-    is_paired &= not in_order  # A variance's sums round differently in another order.
-    pairs = np.stack([one, np.where(is_paired, -one % points, one)], axis=1)
-    return Points(math.ceil(abs(offsets).max()), offsets, pairs[~is_paired | (offsets[:, 0] < 0)])
+    return Points(math.ceil(abs(offsets).max()), offsets)
 
 
 def _write_labels(planes: Array, mapping: Mapping, method: str, out: Array) -> None:
