@@ -84,7 +84,7 @@ def test_haralick(image, switches, distance):
     try:
         theirs = mahotas.features.haralick(image[0], *switches, distance)
     except ValueError:
-        with pytest.raises(ValueError, match=r"empty|only one of"):
+        with pytest.raises(ValueError, match=r"empty|only one of|converge"):
             haralick(image[0], *switches, distance)
         return
     ours = haralick(image[0], *switches, distance)
