@@ -11,19 +11,9 @@ import fastlbp
 from benchmarks.data import photograph
 from benchmarks.table import Comparison, Contest
 from fastlbp import compat
-from fastlbp._runtime.pool import balanced_step, run_ranges
-from fastlbp.features.filters.filter_bank import BLOCK, FilterBank
 
 _SCALES = (1, 2, 4, 8, 16)
 _SECOND = np.float32([[0.25, 0, -0.5, 0, 0.25]])
-
-
-def _filter_maps(image, scales):
-    bank = FilterBank(("smooth", "edges", "hessian"), scales)
-    maps = np.empty((*image.shape, len(bank.columns)), np.float32)
-    step = balanced_step(len(image), 32, BLOCK[0])
-    run_ranges(lambda a, b: bank.fill(image, np.s_[a:b, :], maps[a:b]), len(image), step)
-    return maps
 
 
 def _maps_opencv(image, each):
@@ -50,7 +40,7 @@ def _maps(size, dtype):
             assert abs(ours[..., k] - plane)[2:-2, 2:-2].max() <= 1e-5 * image.max()
 
     return Contest(
-        lambda: _filter_maps(image, _SCALES), lambda: _maps_opencv(image, pool.map), check
+        lambda: fastlbp.filter_maps(image, scales=_SCALES), lambda: _maps_opencv(image, pool.map), check
     )
 
 

@@ -206,6 +206,9 @@ def test_filter_maps(mask):
     found = fastlbp.filter_maps(RGB, **options)
     assert_allclose(found, reference.filter_maps(RGB, **options), 1e-4, 1e-2)
     assert_array_equal(np.load(fastlbp.filter_maps(RGB, out="a.npy", **options)), found)
+    lazy = zarr.array(RGB, chunks=(8, 8, 3))  # Some of its blocks lie wholly inside the mask.
+    small = {"scales": 0.5, "mask": mask}
+    assert_array_equal(fastlbp.filter_maps(lazy, **small), fastlbp.filter_maps(RGB, **small))
     each = fastlbp.filter_maps(np.moveaxis(RGB, -1, 0), channel="each", channel_axis=0, **options)
     assert_array_equal(each[1], fastlbp.filter_maps(RGB[..., 1], **options), strict=True)
 

@@ -5,11 +5,10 @@ import itertools
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from fastlbp._kernels.filters import filter_maps as kernels
 from fastlbp._kernels.filters.gaussian import RUN_BYTES
-from fastlbp._runtime.arrays import Array, read_only
+from fastlbp._runtime.arrays import Array, flat_view, read_only
 from fastlbp._runtime.options import one_of, positive_number
 from fastlbp._runtime.pool import even_step
 from fastlbp._runtime.scratch import shaped_scratch
@@ -85,7 +84,7 @@ class FilterBank:
             raise ValueError(f"pixels to be filtered must be finite and within {MAX_PIXEL:g} of 0")
         box = (rows.start - top, rows.stop - top), (cols.start - left, cols.stop - left)
         bank = _bank(self.filters, self.scales, dtype)
-        kernels.write_maps(bank, work, width, *box, _target(out))
+        kernels.write_maps(bank, work, width, *box, kernels.Target(*flat_view(out)))
 
     def _work(self, frame: tuple[int, ...], cols: int, dtype: Any) -> kernels.Work:
         itemsize = np.dtype(dtype).itemsize
@@ -127,10 +126,3 @@ def _bank(filters: tuple[str, ...], scales: tuple[float, ...], dtype: Any) -> ke
         row[: radius + 1] = bell / (2 * bell.sum() - 1)
     numbers = np.array([_FILTERS[name][0] for name in filters])
     return kernels.Bank(*map(read_only, (numbers, taps, radii)))
-
-
-def _target(out: Array) -> kernels.Target:
-    """Numba would compile once for each layout of ``out``."""
-    rows, cols, maps = steps = [stride // out.itemsize for stride in out.strides]
-    span = 1 + sum(step * (length - 1) for step, length in zip(steps, out.shape, strict=True))
-    return kernels.Target(as_strided(out, (span,), (out.itemsize,)), (rows, cols, maps))

@@ -25,6 +25,8 @@ class _FilterMaps(FilledOutside):
 
     def __init__(self, filters: Any, scales: Any) -> None:
         self.bank = FilterBank(filters, scales)
+        # Bytes are filtered alike in every tile, even where a mask's mean makes them floats.
+        self.bank_for_bytes = FilterBank(self.bank.filters, self.bank.scales, single=True)
         self.length, self.reach = len(self.bank.columns), self.bank.reach
 
     def columns(self, shape: Shape) -> list[str]:
@@ -38,7 +40,8 @@ class _FilterMaps(FilledOutside):
 
     def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
         own = windows.frame(whole_box(windows.shape), 0, scene.shape)
-        self.bank.fill(self.filled(scene), own, out)
+        bank = self.bank_for_bytes if scene.pixels.itemsize == 1 else self.bank
+        bank.fill(self.filled(scene), own, out)
         if scene.mask is not None:
             out[scene.mask[own] == 0] = np.nan
         return True
