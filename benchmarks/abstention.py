@@ -2,12 +2,18 @@
 
     python -m benchmarks.abstention
 
-Each model learns from images drawn at random from one source, ten times over. It is asked about
-the source's other images, those of other sites, spoilt copies of 60 images of the source, and
-pictures of other things.
+First, a model of ODIR's retinopathy meets real photographs. Half of the patients, and of JSIEC's
+images, chose its constants and train it; the figures are of the other half.
+
+Then each model learns from images drawn at random from one source, ten times over. It is asked
+about the source's other images, those of other sites, spoilt copies of 60 images of the source,
+and pictures of other things.
 """
 
+import collections
 import io
+import zlib
+from pathlib import Path
 
 import numpy as np
 import skimage.data
@@ -82,12 +88,46 @@ def report(name, labels, sources, described, counts):
                 asked = {"unseen": rows[test], "other sites": rows[sources != source]}
                 asked |= spoilt[source] | {"other things": others}
                 asked = {what: each for what, each in asked.items() if len(each)}
-                shares.append([100 * np.mean(~step.knows(each)) for each in asked.values()])
+                shares.append([100 * np.mean(step.reasons(each) != "") for each in asked.values()])
             figures = zip(asked, np.mean(shares, axis=0), strict=True)
             print(f"{name}, {count} of {source}:", ", ".join(f"{k} {v:.1f}" for k, v in figures))
 
 
+def held_out(dataset):
+    """Return whether each image is in the half that chose no constant."""
+    own = ["/".join(Path(path).parts[-2:]) for path in dataset.paths]
+    names = own if dataset.groups is None else dataset.groups
+    return np.array([zlib.crc32(name.encode()) % 2 == 1 for name in names])
+
+
+def real_photographs():
+    """Return the model's training images and labels, and the held-out paths of each kind."""
+    sites, jsiec = (fastlbp.load_dataset(data_path(name)) for name in ("sites", "jsiec"))
+    paths, is_held = np.array(sites.paths), held_out(sites)
+    is_odir = (sites.sites == "odir") & (sites.labels != "brvo")
+    others, labels = (np.array(each)[held_out(jsiec)] for each in (jsiec.paths, jsiec.labels))
+    is_blurred = np.char.startswith(labels, "blur-fundus")
+    drive = fastlbp.find_images(data_path("pixels/vessels"))
+    kinds = {
+        "JSIEC, blurred": others[is_blurred],
+        "ODIR, normal": paths[is_held & is_odir & (sites.labels == "normal")],
+        "ODIR, retinopathy": paths[is_held & is_odir & (sites.labels == "dr")],
+        "JSIEC, myopia": others[labels == "pathological-myopia"],
+        "JSIEC, normal": others[labels == "normal"],
+        "JSIEC, all but the blurred": others[~is_blurred],
+        "IDRiD": paths[is_held & (sites.sites == "idrid")],
+        "DRIVE, not held out": [path for path in drive if "labels" not in Path(path).name],
+    }
+    return (paths[is_odir & ~is_held], sites.labels[is_odir & ~is_held]), kinds
+
+
 if __name__ == "__main__":
+    training, kinds = real_photographs()
+    model = fastlbp.recipe("fundus").fit(*training)
+    for kind, files in kinds.items():
+        counts = collections.Counter(filter(None, model.reasons(files).tolist()))
+        share = 100 * counts.total() / len(files)
+        print(f"{kind}: {counts.total()} of {len(files)}, {share:.1f}", dict(counts))
     for recipe, folder in ("fundus", "sites"), ("texture", "kth-tips"):
         data = fastlbp.load_dataset(data_path(folder))
         sites = np.full(len(data.paths), folder) if data.sites is None else data.sites

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sensitivity", type=float, metavar="SHARE", help="to reach on new images, such as 0.9")
     add("--specificity", type=float, metavar="SHARE", help="to reach instead")
     add("--prevalence", type=float, metavar="SHARE", help="of positive images; changes no label")
-    add("--positive", metavar="CLASS", help="default: every class but the one called normal")
+    add("--positive", metavar="CLASSES", help="such as 2,3,4; default: all but the healthy one")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -31,6 +31,7 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.workflow.model_files import save_model
     from fastlbp.workflow.models import threshold_of
     from fastlbp.workflow.outputs import check_model_name
+    from fastlbp.workflow.summary import name_of
 
     model, dataset = read_model(args), read_dataset(args)
     check_output(args.output, [args.model, dataset.source, *dataset.paths])
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
     save_model(local, args.output)
     print(printable(f"Calibrated on {dataset.describe()}"))
     if threshold := threshold_of(local):
-        print(printable(f"It predicts {threshold[0]} from a probability of {threshold[1]:.3g}"))
+        positive, least = name_of(threshold[0]), threshold[1]
+        print(printable(f"It predicts {positive} from a probability of {least:.3g}"))
     print(f"Wrote the model to {printable(args.output)}")
     return 0

@@ -5,6 +5,7 @@ interval. To test a trained model as it is, use `fastlbp validate`.
 
   fastlbp evaluate photos --report report.html
   fastlbp evaluate labels.csv --site clinic --folds site
+  fastlbp evaluate grades.csv --positive 2,3,4 --by camera
   fastlbp evaluate labels.csv --recipe hlbp-svm --set kernel=linear --classes brvo normal
 """
 
@@ -12,7 +13,7 @@ import argparse
 
 from fastlbp.cli.messages import on_terminal
 from fastlbp.cli.recipe_options import add_dataset_and_recipe, make_recipe, read_dataset, use_jobs
-from fastlbp.cli.result_options import add_result_options, check_result_files, show_result
+from fastlbp.cli.result_options import add_result_options, check_result_options, show_result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.workflow.evaluation import evaluate
 
     model, dataset = make_recipe(args.recipe, args.set), read_dataset(args)
-    check_result_files(args, [dataset.source, *dataset.paths])
+    check_result_options(args, dataset)
     with use_jobs(args.jobs):
         result = evaluate(
             model,
@@ -47,5 +48,5 @@ def run(args: argparse.Namespace) -> int:
             random_state=args.seed,
             progress=on_terminal(),
         )
-        show_result(result, args, "Recipe", " ".join([args.recipe, *args.set]))
+        show_result(result, args, dataset, "Recipe", " ".join([args.recipe, *args.set]))
     return 0

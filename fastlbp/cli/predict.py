@@ -1,9 +1,9 @@
 """Label images with a trained model.
 
 The table has each image's path, its label, and a score for each class: a probability or, from
-the SVM and SSIM recipes, a margin. An image unlike those that the model learnt from is labelled
-ungradable, and has no scores. A file that cannot be used is named and left out, and the status is
-then 1.
+the SVM and SSIM recipes, a margin. An image that the model declines is labelled ungradable, has no
+scores, and has a reason in the last column. A file that cannot be used is named and left out, and
+the status is then 1.
 
   fastlbp predict model.npz new-photos
   fastlbp predict model.npz left.jpg right.jpg -o predictions.csv
@@ -11,6 +11,8 @@ then 1.
 """
 
 import argparse
+import collections
+import contextlib
 import io
 import sys
 from collections.abc import Iterable, Iterator
@@ -18,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 from fastlbp.cli.messages import complain, on_terminal, printable
-from fastlbp.cli.recipe_options import add_jobs_option, use_jobs
+from fastlbp.cli.recipe_options import add_jobs_option, passing_over_masks, use_jobs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,8 +51,9 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def read_model(args: argparse.Namespace) -> Any:
+    from fastlbp.recipes.prediction import steps_of
     from fastlbp.workflow.model_files import load_model
-    from fastlbp.workflow.models import skip_color_check, steps_of
+    from fastlbp.workflow.models import skip_color_check
 
     model = load_model(args.model)
     if not hasattr(model, "classes_"):
@@ -62,11 +65,12 @@ def read_model(args: argparse.Namespace) -> Any:
 
 def run(args: argparse.Namespace) -> int:
     from fastlbp.batch.mapping import Failure
+    from fastlbp.datasets.dataset import describe_counts
     from fastlbp.io.atomic import check_output
     from fastlbp.io.csv_text import write_csv
     from fastlbp.workflow.explanation import require_explainable
+    from fastlbp.workflow.models import answer_each
     from fastlbp.workflow.outputs import check_predictions_name, plan_heat_maps
-    from fastlbp.workflow.survey import judge_each
 
     model, paths = read_model(args), _find_paths(args)
     if args.output is not None:
@@ -76,27 +80,27 @@ def run(args: argparse.Namespace) -> int:
     if args.explain is not None:
         require_explainable(model)
         heat_maps = plan_heat_maps(paths, args.explain)
-    header = ["path", "label", *(f"score_{name}" for name in model.classes_)]
-    failures = ungradable = 0
+    header = ["path", "label", *(f"score_{name}" for name in model.classes_), "reason"]
+    failures, reasons = 0, collections.Counter[str]()
 
     def rows() -> Iterator[list[Any]]:
-        nonlocal failures, ungradable
+        nonlocal failures
         shows_bar = on_terminal() and bool(args.output or not sys.stdout.isatty())
-        for path, verdict in zip(paths, judge_each(model, paths, shows_bar), strict=True):
-            if isinstance(verdict, Failure):
+        for path, answer in zip(paths, answer_each(model, paths, shows_bar), strict=True):
+            if isinstance(answer, Failure):
                 failures += 1
-                complain(verdict)
+                complain(answer)
                 heat_maps.pop(path, None)
-            elif verdict.gradable:
-                yield [path, verdict.label, *verdict.scores]
+            elif answer.reason:
+                reasons[answer.reason] += 1
+                heat_maps.pop(path, None)
+                yield [path, answer.label, *[None] * len(answer.scores), answer.reason]
             else:
-                ungradable += 1
-                heat_maps.pop(path, None)
-                yield [path, verdict.label, *[None] * len(verdict.scores)]
+                yield [path, answer.label, *answer.scores, None]
         if failures == len(paths):
             raise ValueError("no image could be labelled")
 
-    with use_jobs(args.jobs):
+    with use_jobs(args.jobs), _blaming_the_model(args.model):
         if args.output:
             write_csv(args.output, header, rows())
             print(f"Wrote {len(paths) - failures} labels to {printable(args.output)}")
@@ -106,16 +110,26 @@ def run(args: argparse.Namespace) -> int:
         if args.explain is not None:
             _write_heat_maps(model, heat_maps)
             complain(f"wrote {len(heat_maps)} heat maps into {args.explain}")
-    if ungradable:
-        complain(f"ungradable: {ungradable} of {len(paths)} images, unlike those of the training")
+    if reasons:
+        complain(
+            f"ungradable: {reasons.total()} of {len(paths)} images: {describe_counts(reasons)}"
+        )
     if failures:
         complain(f"{failures} of {len(paths)} images failed and have no row")
     return int(failures > 0)
 
 
+@contextlib.contextmanager
+def _blaming_the_model(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, AttributeError, ArithmeticError) as error:
+        raise ValueError(f"{name} is damaged: its parts do not fit together ({error})") from error
+
+
 def _find_paths(args: argparse.Namespace) -> list[str]:
     from fastlbp.datasets.dataset import table_images
-    from fastlbp.datasets.label_tables import TABLE_SUFFIXES
+    from fastlbp.datasets.tables import TABLE_SUFFIXES
     from fastlbp.io.folders import find_images
 
     paths = []
@@ -129,7 +143,7 @@ def _find_paths(args: argparse.Namespace) -> list[str]:
                 sheet=args.sheet,
             )
         else:
-            paths += find_images(source)
+            paths += passing_over_masks(find_images(source))
     if not paths:
         raise ValueError(f"there are no image files in {', '.join(args.images)}")
     return paths

@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import warnings
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -34,10 +35,11 @@ def add_dataset(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading the dataset").add_argument
     add("--classes", nargs="+", metavar="NAME", help="keep only these classes")
     add("--root", metavar="FOLDER", help="where the images are; default: the table's folder")
-    for role, what in ("path", "file or id"), ("label", "class"), ("group", "patient"):
+    patient = 'patient; or "folder", if each sub-folder of a class is one'
+    for role, what in ("path", "file or id"), ("label", "class"), ("group", patient):
         add(f"--{role}-column", metavar="NAME", help=f"the column of each image's {what}")
     add("--site-column", "--site", metavar="NAME", help="the column of each image's clinic")
-    add("--no-groups", action="store_true", help="ignore the table's patients")
+    add("--no-groups", action="store_true", help="take each image for its own patient")
     add("--encoding", metavar="NAME", help="of a text table, such as cp1252; default: UTF-8")
     add("--sheet", metavar="NAME", help="of a workbook in which several hold labels")
 
@@ -102,3 +104,13 @@ def read_dataset(args: argparse.Namespace) -> "Dataset":
     for remark in remarks:
         complain(remark.message)
     return dataset
+
+
+def passing_over_masks(paths: Iterable[str]) -> list[str]:
+    """Return the images among the files that a folder holds, and count the masks beside them."""
+    from fastlbp.io.folders import without_masks
+
+    images, masks = without_masks(paths)
+    if masks:
+        complain(f"passing over {len(masks)} masks beside their images, such as {masks[0]}")
+    return images

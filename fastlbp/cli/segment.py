@@ -14,7 +14,7 @@ import contextlib
 from pathlib import Path
 
 from fastlbp.cli.messages import complain, on_terminal, printable
-from fastlbp.cli.recipe_options import add_jobs_option, use_jobs
+from fastlbp.cli.recipe_options import add_jobs_option, passing_over_masks, use_jobs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +30,8 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.fundus.result_files import TABLE, find_photographs, segment_into
 
     folder = Path(args.output)
-    photographs, failures = find_photographs(args.images), 0
+    found, failures = find_photographs(args.images), 0
+    photographs = {path: found[path] for path in passing_over_masks(found)}
     with (
         use_jobs(args.jobs),
         progress_bar(len(photographs), on_terminal()) as advance,

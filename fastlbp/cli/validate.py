@@ -11,7 +11,7 @@ import warnings
 from fastlbp.cli.messages import on_terminal
 from fastlbp.cli.predict import add_model, read_model
 from fastlbp.cli.recipe_options import add_dataset, read_dataset, use_jobs
-from fastlbp.cli.result_options import add_result_options, check_result_files, show_result
+from fastlbp.cli.result_options import add_result_options, check_result_options, show_result
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,9 +24,9 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.workflow.evaluation import validate
 
     model, dataset = read_model(args), read_dataset(args)
-    check_result_files(args, [args.model, dataset.source, *dataset.paths])
+    check_result_options(args, dataset, args.model)
     with use_jobs(args.jobs), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The model was trained")  # The summary says so.
         result = validate(model, dataset, positive=args.positive, progress=on_terminal())
-        show_result(result, args, "Model", args.model)
+        show_result(result, args, dataset, "File", args.model)
     return 0

@@ -1,1 +1,1 @@
-"""Labelled images: label tables, class folders and patients."""
+"""Labelled images: label tables, class folders and patients. Start at ``dataset.py``."""

@@ -6,9 +6,9 @@ import os
 import posixpath
 import re
 import urllib.parse
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from fastlbp.datasets.label_names import fold_case, name_key
+from fastlbp.datasets.names import fold_case, name_key
 from fastlbp.io.folders import find_images, is_image_name, name_stem
 
 
@@ -28,17 +28,6 @@ class ImageFinder:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-
-    def find(self, cell: str, label: str = "") -> str:
-        """Return the one file that a cell fits."""
-        matches = self.matches(cell, label)
-        if len(matches) > 1:
-            raise ValueError(f"{cell!r} could be {matches[0]} or {matches[1]}")
-        if matches:
-            return matches[0]
-        if PureWindowsPath(cell).anchor:
-            raise ValueError(f"there is no image {cell}, nor one of that name under {self.root}")
-        raise ValueError(f"there is no image {cell!r} under {self.root}: is root= (--root) right?")
 
     def matches(self, cell: str, label: str = "") -> list[str]:
         """Return the files that a cell fits. Of several, the one in its class's folder wins."""

@@ -1,16 +1,16 @@
-"""Whose each image is: by a column of patients, or by the eye in the file's name."""
+"""Whose each image is, where no column is headed as the patient's."""
 
 import collections
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from fastlbp.datasets.label_columns import SIDES, suggests_identifier
-from fastlbp.datasets.label_names import is_missing, listed, name_key, words_of
+from fastlbp.datasets.headers import SIDES
+from fastlbp.datasets.names import is_missing, listed, name_key, names_a_split, words_of
 
 # A spreadsheet shows a long id as 1.23457E+11, which many patients then share.
-_NO_PATIENT = re.compile(r"none|unknown|unk|missing|not available|nat|\d[.,]\d+e\+\d+", re.I)
+_NO_PATIENT = re.compile(r"none|unknown|missing|\d[.,]\d+e\+\d+", re.IGNORECASE)
 
 
 class Eye(NamedTuple):
@@ -44,14 +44,13 @@ def patients_by_eyes(paths: Sequence[str]) -> list[str] | None:
     patient_of, sides = {}, collections.defaultdict(set)
     for path, eye in eyes.items():
         folder = posixpath.dirname(path.replace("\\", "/"))
+        is_numbered = any(map(str.isdecimal, eye.before))
         if namesakes[eye] > 1 and posixpath.basename(folder).lower() in SIDES:
             parts = [posixpath.dirname(folder), eye.before]  # As in P07/OD/1.jpg.
-        elif re.search(r"\d", eye.before) and (have_own_starts or not eye.after):
+        elif is_numbered and have_own_starts:
             parts = [eye.before]  # What follows the side counts the shots, as in 10_left_2.
-        elif namesakes[eye] > 1 and not re.search(r"\d", eye.before):
-            parts = [folder, eye.before, eye.after]
-        else:
-            parts = [eye.before, eye.after]
+        else:  # As in left_10.jpg, or P07/left.jpg.
+            parts = [folder * (namesakes[eye] > 1 and not is_numbered), eye.before, eye.after]
         patient_of[path] = "_".join(filter(None, parts)) or "1"
         sides[patient_of[path]].add(eye.side)
     if not any(len(both) == 2 for both in sides.values()):
@@ -64,17 +63,18 @@ def is_no_patient(cell: str) -> bool:
     return is_missing(cell) or bool(_NO_PATIENT.fullmatch(cell))
 
 
-def repeating_ids(header: list[str], rows: list[list[str]], taken: Collection[int]) -> list[int]:
-    """Return the columns that may number the patients, where none is headed as theirs."""
-    found = []
-    for at, name in enumerate(header):
-        if at not in taken and suggests_identifier(name):
-            cells = [name_key(row[at]) for row in rows]
-            ids = [cell for cell in cells if not is_no_patient(cell)]
-            # One value throughout names the study, and not a person.
-            if len(set(ids)) < len(ids) and len(set(cells)) > 1:
-                found.append(at)
-    return found
+def may_be_patients(cells: list[str], labels: list[str]) -> bool:
+    """Whether values repeat, and are neither one throughout, a split, nor the classes again."""
+    ids = [name_key(cell) for cell in cells if not is_no_patient(cell)]
+    values, classes = list(map(name_key, cells)), list(map(name_key, labels))
+    pairs = set(zip(values, classes, strict=True))
+    return (
+        len(set(ids)) < len(ids)
+        and len(set(values)) > 1
+        and not len(pairs) == len(set(values)) == len(set(classes))
+        # Patients may be called train_17, but a split has few parts, such as test and external.
+        and not (len(set(ids)) <= 5 and any(map(names_a_split, set(cells))))
+    )
 
 
 def widest_reading(readings: dict[str, list[str]]) -> list[str]:

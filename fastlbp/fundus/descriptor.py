@@ -67,6 +67,12 @@ def measure_retina(image: Array, mask: Array, disc: tuple[float, float], *, spot
     return Retina((row, col), weights, cells, means, found, disc_shape)
 
 
+def feature_count(size: int, *, spots: bool) -> int:
+    """Return how many features a square of this side has."""
+    levels = sum(size >> number >= CELL for number in range(LEVELS))
+    return levels * POOLINGS * PLAN.features + spots * SPOT_FEATURES + DISC_FEATURES
+
+
 def split_features(values: Array, *, spots: bool) -> tuple[Array, Array, Array]:
     """Return views of one value a feature: by level and pooling, size and kind, and window."""
     pooled, middle, disc = np.split(

@@ -8,6 +8,7 @@ import numpy as np
 
 from fastlbp._kernels.image.field import fill_outside
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
 from fastlbp.fundus import disc_position, disc_rim
 from fastlbp.fundus.disc_confidence import LEAST_CONFIDENCE, confidence_of, measure_cues
 from fastlbp.fundus.disc_position import disc_scores, thumbnail
@@ -55,6 +56,7 @@ class FoundRim(NamedTuple):
         return self.confidence >= LEAST_CONFIDENCE
 
 
+@public
 def find_optic_disc(image: ImageLike) -> OpticDisc:
     """Find and outline the optic disc of a fundus photograph.
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of
-from fastlbp.datasets.label_names import healthy_class
+from fastlbp._runtime.signatures import public
+from fastlbp.datasets.classes import healthy_class
 from fastlbp.fundus.disc import OpticDisc, disc_of, find_rim
 from fastlbp.fundus.exudates import METHODS, exudates_of
-from fastlbp.fundus.field import Photograph
-from fastlbp.parts.inputs import ImageLike, as_image
+from fastlbp.fundus.field import Photograph, as_photograph
+from fastlbp.parts.inputs import ImageLike
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class Examination:
     exudates: Array | None = dataclasses.field(repr=False)
 
 
+@public
 def examine(
     image: ImageLike, model: Any, *, method: str = "fcm", healthy: Any = None
 ) -> Examination:
@@ -48,7 +50,7 @@ def examine(
     method : {"fcm", "kmeans"}
         As in ``segment_exudates``.
     healthy : label, optional
-        By default the class called normal, healthy, control or "no ...", or the 0 of 0 and 1.
+        By default the class that its name shows to be healthy, such as normal, or the 0 of 0 and 1.
         If there is none, both the disc and the exudates are returned.
 
     Returns
@@ -73,7 +75,7 @@ def examine(
         )
     classes = np.asarray(model.classes_).tolist()
     healthy = _healthy_label(classes, healthy)
-    pixels = as_image(image)
+    pixels = as_photograph(image)
     label = np.asarray(model.predict([pixels])).tolist()[0]
     if label == "ungradable" or label not in classes:  # For numeric classes it is another number.
         return Examination(label, None, None)
@@ -91,5 +93,5 @@ def _healthy_label(classes: list[Any], given: Any) -> Any:
         if given not in classes:
             raise ValueError(f"healthy must be one of the model's classes {classes}, not {given!r}")
         return given
-    position = 0 if classes in ([0, 1], ["0", "1"]) else healthy_class(classes)
+    position = healthy_class(classes)
     return None if position is None else classes[position]

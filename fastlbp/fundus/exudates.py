@@ -5,6 +5,7 @@ import numpy as np
 from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import limit_threads
+from fastlbp._runtime.signatures import public
 from fastlbp.clustering.fuzzy import fuzzy_cmeans
 from fastlbp.clustering.kmeans import lloyd
 from fastlbp.features.image.resize import resize_part
@@ -24,6 +25,7 @@ _MOST_SAMPLES = 20_000
 _TALLEST = 2
 
 
+@public
 def segment_exudates(image: ImageLike, *, method: str = "fcm") -> Array:
     """Mark the hard exudates of a fundus photograph.
 

@@ -8,11 +8,18 @@ import numpy as np
 from fastlbp._kernels.image.field import edge_columns, fill_outside
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
+from fastlbp._runtime.signatures import public
 from fastlbp.features.image.resize import MAX_SIDE, resize_part, stored_pixels
 from fastlbp.fundus.outline import Outline, find_outline
-from fastlbp.parts.inputs import ImageLike
+from fastlbp.io import images
+from fastlbp.parts.inputs import ImageLike, as_image
 
 LEAST_SIDE = 16
+
+
+def as_photograph(image: ImageLike) -> Array:
+    """Return grey or RGB pixels as they are stored, which is how every recipe takes them."""
+    return as_image(images.stored_pixels(image))
 
 
 class Photograph(NamedTuple):
@@ -53,6 +60,7 @@ class Square(NamedTuple):
             yield (np.arange(count) + 0.5 - start) * (new / old) + new_start - 0.5
 
 
+@public
 def field_of_view(image: ImageLike) -> Array:
     """Find the lit field of a fundus photograph.
 
@@ -78,6 +86,7 @@ def field_of_view(image: ImageLike) -> Array:
     return Photograph.of(image).field()
 
 
+@public
 def standardize(image: ImageLike, size: int = 512) -> tuple[Array, Array]:
     """Crop a fundus photograph to its field and centre it, undistorted, in a square.
 

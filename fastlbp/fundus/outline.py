@@ -33,6 +33,10 @@ _NEAR = 0.01  # of the field's width: points so near a line are on it
 _RIM = 0.005  # of the radius: the blurred edge, which is left out
 
 
+class BlankImageError(ValueError):
+    """Nothing in the image stands out from its surround."""
+
+
 class Outline(NamedTuple):
     """A convex field: its left and right edge at rising heights, cut to a box of whole pixels."""
 
@@ -107,7 +111,7 @@ def _threshold(ranked: Array, surround: list[float], noise: float, dtype: np.dty
     count = len(ranked)
     strong = ranked.item(-count // 50)
     if strong <= (0 if dtype.kind == "f" else 2):
-        raise ValueError("the image is blank: it shows no fundus")
+        raise BlankImageError("the image is blank: it shows no fundus")
     usual = ranked.item((int(ranked.searchsorted(strong / 8)) + count) // 2)
     threshold = max(_LIT * usual, 4 * noise)
     below = ranked.searchsorted((threshold / 2, threshold, 2 * threshold), "right")

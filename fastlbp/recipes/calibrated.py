@@ -19,16 +19,18 @@ _LEAST_PROBABILITY = 1e-15
 class Calibrated(ClassifierMixin, BaseEstimator):
     """A fitted classifier, with the probabilities and the threshold of one clinic.
 
-    ``fastlbp.calibrate`` makes it. With z for ``logits_of`` the classifier, the label is the class
-    of the highest ``slope_ * z + bias_ + lean_``, and the probabilities are the softmax of
-    ``slope_ * z + bias_ + log(prevalence_)``.
+    ``fastlbp.calibrate`` makes it. With z for ``logits_of`` the classifier, the probabilities are
+    the softmax of ``slope_ * z + bias_ + log(prevalence_)``. The label is the class of the highest
+    ``slope_ * z + bias_ + lean_``; with a ``side_``, among the side whose softmax sums highest.
 
     Attributes
     ----------
     slope_ : float
     bias_, lean_, prevalence_ : arrays of shape (classes,)
+    side_ : bool array of shape (classes,), or None
+        The positive classes, if a sensitivity or a specificity was asked of them.
     threshold_ : tuple or None
-        Of two classes, the positive one and the probability from which it is predicted.
+        The positive class, or a list of them, and the probability from which it is predicted.
     """
 
     def __init__(self, classifier: Any) -> None:
@@ -45,13 +47,17 @@ class Calibrated(ClassifierMixin, BaseEstimator):
         self.classes_ = np.asarray(self.classifier.classes_)
         self.bias_, self.lean_ = np.zeros((2, len(self.classes_)))
         self.slope_, self.prevalence_ = 1.0, np.full(len(self.classes_), 1 / len(self.classes_))
+        self.side_: Array | None = None
         self.threshold_: tuple[Any, float] | None = None
         return self
 
     def predict(self, X: Any) -> Array:
         """Return the class of each row."""
-        best = (self._balanced(X) + self.lean_).argmax(axis=1)
-        return self.classes_[best]
+        logits = self._balanced(X) + self.lean_
+        if self.side_ is not None:
+            is_positive = log_odds(logits, self.side_) >= 0
+            logits[is_positive[:, None] != self.side_] = -np.inf
+        return self.classes_[logits.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Array:
         """Return each row's probability of each class."""
@@ -60,6 +66,13 @@ class Calibrated(ClassifierMixin, BaseEstimator):
     def _balanced(self, X: Any) -> Array:
         check_is_fitted(self)
         return np.asarray(self.slope_ * logits_of(self.classifier, X) + self.bias_)
+
+
+def log_odds(logits: Array, side: Array) -> Array:
+    """Return the log odds of some classes' summed probabilities."""
+    return np.asarray(
+        np.subtract(*(special.logsumexp(logits[:, s], axis=1) for s in (side, ~side)))
+    )
 
 
 def fit_logits(logits: Array, truth: Array) -> tuple[float, Array]:

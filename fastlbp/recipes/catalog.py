@@ -6,8 +6,13 @@ from typing import Any, Literal
 
 from sklearn.pipeline import Pipeline
 
-from fastlbp._runtime.options import one_of
+from fastlbp._runtime.options import one_of, unknown_option
+from fastlbp._runtime.signatures import public
 from fastlbp.estimators.pnn import PNNClassifier
+from fastlbp.fundus.descriptor import DISC_FEATURES, SPOT_FEATURES
+from fastlbp.recipes.familiarity import Familiarity
+from fastlbp.recipes.fundus_features import FundusFeatures
+from fastlbp.recipes.kernel_ridge import TunedRidge
 from fastlbp.recipes.paper_features import (
     PAPER_WAVELETS,
     CellFeatures,
@@ -17,10 +22,50 @@ from fastlbp.recipes.paper_features import (
     WordFrequencies,
 )
 from fastlbp.recipes.pipeline import image_pipeline
-from fastlbp.recipes.pyramid_recipes import fundus_recipe, texture_recipe
 from fastlbp.recipes.scaling import Decorrelator, Scaler
 from fastlbp.recipes.similarity import MostSimilar
 from fastlbp.recipes.svm import TunedSVM
+from fastlbp.recipes.texture_features import COLOR_FEATURES, TextureFeatures
+
+
+def fundus_recipe(*, size: int = 512, abstain: bool = True) -> Pipeline:
+    """Texture by region, spots and the disc's shape, then ridge regression: for fundus photographs.
+
+    Parameters
+    ----------
+    size : int
+        The side of the square that the field of view is brought to: a multiple of 32, from 64
+        to 1024.
+    abstain : bool
+        Answer "ungradable" for an image unlike the training images. False forces a choice.
+    """
+    return image_pipeline(
+        FundusFeatures(size=size),
+        ("scale", Scaler()),
+        ("classifier", TunedRidge(extra=(SPOT_FEATURES, DISC_FEATURES), share=(0.03, 0.1))),
+        familiarity=Familiarity("fundus", abstain=abstain),
+        uses_color=True,
+    )
+
+
+def texture_recipe(*, size: int = 256, abstain: bool = True) -> Pipeline:
+    """The texture pyramid and colour, then kernel ridge regression: for any other texture.
+
+    Parameters
+    ----------
+    size : int
+        Each image keeps its proportions and is brought to the area of a square of this side: a
+        multiple of 32, from 64 to 1024.
+    abstain : bool
+        Answer "ungradable" for an image unlike the training images. False forces a choice.
+    """
+    return image_pipeline(
+        TextureFeatures(size=size),
+        ("scale", Scaler()),
+        ("classifier", TunedRidge("rbf", extra=COLOR_FEATURES)),
+        familiarity=Familiarity("texture", abstain=abstain),
+        uses_color=True,
+    )
 
 
 def hlbp_svm(
@@ -151,12 +196,13 @@ RECIPES: dict[str, Callable[..., Pipeline]] = {
 }
 
 
+@public
 def recipe(name: str, **options: Any) -> Pipeline:
     """Return an unfitted scikit-learn pipeline from images or paths to labels.
 
     Every recipe brings images to one size and bit depth, weights the classes equally, and refuses
     an image whose colours are clearly the training images' in reverse. Ours answer "ungradable"
-    for an image unlike those that they learnt from; ``model.gradable(images)`` tells which.
+    for an image unlike those that they learnt from; ``model.reasons(images)`` tells why.
 
     Parameters
     ----------
@@ -165,7 +211,21 @@ def recipe(name: str, **options: Any) -> Pipeline:
         ``"bow-svm"`` (Xu et al.), ``"wavelet-pnn"`` or ``"wavelet-ssim"`` (Mathew and Jeevan). The
         manual lists where each departs from its paper.
     **options
-        Those of the function that ``RECIPES`` in this module holds under that name.
+        Each recipe takes those that follow its name, shown with their defaults.
+
+        - ``fundus``: ``size=512, abstain=True``
+        - ``texture``: ``size=256, abstain=True``
+        - ``hlbp-svm``: ``size=512, field=True, pool=4, levels=2, kernel='rbf', random_state=0``
+        - ``bow-svm``: ``size=320, field=True, features=('color', 'lbp', 'hog'), cell=10,
+          n_words=128, kernel='linear', random_state=0``
+        - ``wavelet-pnn``: ``size=256, field=True, wavelets=('db3', 'sym3', 'bior3.3', 'bior3.5',
+          'bior3.7'), sigma='auto', normalize=True``
+        - ``wavelet-ssim``: ``size=128, field=True, wavelet='db3', metric='ssim'``
+
+        ``size`` is the side of the square that images are brought to. ``abstain=False`` forces a
+        class on every image, and ``field=False`` takes the whole frame in place of the field of
+        view. ``kernel`` is "linear" or "rbf", and ``metric`` "ssim" or "correlation". The others
+        are as for ``hlbp``, ``BagOfWords``, ``wavelet_energies`` and ``PNNClassifier``.
 
     Examples
     --------
@@ -179,5 +239,5 @@ def recipe(name: str, **options: Any) -> Pipeline:
     make = RECIPES[one_of("the recipe", name, RECIPES)]
     known = inspect.signature(make).parameters
     if unknown := options.keys() - known.keys():
-        raise TypeError(f"{name} has no option {min(unknown)!r}; it has {', '.join(known)}")
+        raise unknown_option(f"recipe({name!r})", unknown, known)
     return make(**options)

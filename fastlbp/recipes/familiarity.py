@@ -1,11 +1,9 @@
-"""Whether an image is like those that a model learnt from.
+"""Whether an image is like those that a model learnt from, and if it is not, why.
 
-The first step of "fundus" and "texture" starts each row with the image's *looks*: its quality,
-and the pyramid's features of the green plane. Both stay the same if red and blue change places,
-and nearly so in grey. Such copies of a familiar image thus go on to the colour check.
+An image's quality, and its pyramid's features of the green plane, stay the same if red and blue
+change places, and nearly so in grey. Such copies of a familiar image thus reach the colour check.
 """
 
-import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +15,6 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, switch
 from fastlbp.features.descriptors import find_descriptor
 from fastlbp.features.pyramid.descriptor import texture_pyramid
-from fastlbp.recipes.quality import Quality
 
 
 def _green_places() -> Array:
@@ -30,51 +27,62 @@ def _green_places() -> Array:
 
 GREEN = _green_places()
 
-_QUALITIES = len(Quality._fields)
+MOST_ROUGHNESS = -2.75  # of a fundus photograph
+
 _SHRINKAGE = 0.1
 _MOST_ROWS_TO_PAIR = 1000  # Among more, a single copy teaches little.
 
+_FLOOR, _CEILING = -1, 1
+# In the order in which they are tested: what limits each quality, and the reason that it gives.
+_TESTS = {
+    "width": (_FLOOR, "too small"),
+    "light": (_FLOOR, "too dark"),
+    "glare": (_CEILING, "too bright"),
+    "whiteout": (_CEILING, "too bright"),
+    "vessels": (_FLOOR, "hazy"),
+    "sharpness": (_FLOOR, "hazy"),
+    "color": (_CEILING, "unfamiliar"),
+    "roughness": (_CEILING, "unfamiliar"),
+    "speckle": (_CEILING, "unfamiliar"),
+}
+_REASONS = np.array([*(reason for _, reason in _TESTS.values()), "unfamiliar", ""])
 
-class _Range(NamedTuple):
-    """What is always accepted of one quality, and how far beyond the training images' range."""
-
-    low: float = -math.inf
-    high: float = math.inf
-    margin: float = 0
+_LEAST_VESSELS = 1.08
+# A class with more hazy eyes than this share, such as cataract, teaches the model haze.
+_HAZY_CLASS = 0.25
+# The oddest images of a class may be spoilt ones, and must not excuse their like.
+_ODD_SHARE = 0.1
 
 
 class _Subject(NamedTuple):
-    levels: int  # of the pyramid, in the looks
     least_deviation: float  # of a feature, however alike the training images are
     least_reach: float
-    ranges: dict[str, _Range]
+    # For each quality, what is always accepted, and how far beyond the bulk of a training class.
+    limits: dict[str, tuple[float, float]]
 
 
 _SUBJECTS = {
-    # These ranges hold 99% of the photographs of three clinics, which few training images
-    # could not tell.
+    # These limits hold 99% of the photographs of three clinics, which few training images
+    # could not tell. Many cameras saturate red, so only green tells of too much light.
     "fundus": _Subject(
-        levels=2,
         least_deviation=0.02,
-        least_reach=0.55,
-        ranges={
-            "light": _Range(low=5, margin=1),
-            "glare": _Range(high=0.35, margin=0.2),
-            "sharpness": _Range(low=-0.45, margin=0.3),
-            "roughness": _Range(high=-2.75, margin=0.4),
-            "grain": _Range(low=-2.8, high=1.15, margin=0.5),
+        least_reach=0.5,
+        limits={
+            "light": (5.0, 1),
+            "whiteout": (0.2, 0.2),
+            "sharpness": (-0.45, 0.3),
+            "roughness": (MOST_ROUGHNESS, 0.4),
         },
     ),
     "texture": _Subject(
-        levels=3,
         least_deviation=0.04,
         least_reach=0.42,
-        ranges={
-            "light": _Range(low=8, margin=1.5),
-            "glare": _Range(high=0, margin=0.2),
-            "color": _Range(high=0, margin=0.1),
-            "sharpness": _Range(low=-4.7, margin=0.4),
-            "grain": _Range(high=0.94, margin=0.05),
+        limits={
+            "light": (8.0, 1.5),
+            "glare": (0.0, 0.2),
+            "color": (0.0, 0.1),
+            "sharpness": (-4.7, 0.4),
+            "speckle": (0.94, 0.05),
         },
     ),
 }
@@ -83,7 +91,7 @@ _SUBJECTS = {
 class Familiarity(TransformerMixin, BaseEstimator):
     """Learn what the training images look like, so that a recipe can abstain on others.
 
-    An image is familiar if each of its qualities is within range, and its green features are
+    An image is familiar if each of its qualities is within its limit, and its green features are
     within reach of the training images', by Mahalanobis distance.
 
     Parameters
@@ -96,7 +104,8 @@ class Familiarity(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     sources_ : list of dict
-        What is familiar from training, and then from each calibration.
+        What is familiar from training, and then from each calibration: the qualities' ``limits``,
+        and the ``mean``, ``metric`` and ``reach`` of the distance.
     """
 
     def __init__(self, subject: str = "fundus", *, abstain: bool = True) -> None:
@@ -107,59 +116,58 @@ class Familiarity(TransformerMixin, BaseEstimator):
         """Learn from the rows of the recipe's first step."""
         switch("abstain", self.abstain)
         self.sources_: list[dict[str, Any]] = []
-        # The oddest images of a class may be spoilt ones, and must not excuse their like.
-        return self.add_source(X, y, odd_share=0.1)
+        return self.add_source(X, y)
 
-    def add_source(self, X: Array, y: Any = None, *, odd_share: float = 0) -> Self:
-        """Take images like these as familiar too, but for a share of each class at each end."""
-        subject, (qualities, greens) = self._subject(), self._looks(X)
+    def add_source(self, X: Array, y: Any = None) -> Self:
+        """Take images like these as familiar too."""
+        subject = _SUBJECTS[one_of("subject", self.subject, _SUBJECTS)]
         labels = np.zeros(len(X)) if y is None else np.asarray(y)
-        low, high = self._bounds(qualities, labels, odd_share)
-        mean, metric, reach = _fit_distance(_without_copies(greens), subject.least_deviation)
+        classes = [X["quality"][labels == label] for label in np.unique(labels)]
+        limits = {name: _limit(classes, name, *each) for name, each in subject.limits.items()}
+        if self.subject == "fundus":
+            limits["vessels"] = _least_vessels(classes)
+            limits["width"] = float(np.median(X["quality"]["width"])) / 2
+        mean, metric, reach = _fit_distance(_without_copies(X["green"]), subject.least_deviation)
         reach = max(reach, subject.least_reach)
-        source = {"low": low, "high": high, "mean": mean, "metric": metric, "reach": reach}
-        self.sources_.append(source)
+        self.sources_.append({"limits": limits, "mean": mean, "metric": metric, "reach": reach})
         return self
 
-    def knows(self, X: Array) -> Array:
-        """Return whether each row is familiar. One of NaN is not."""
+    def reasons(self, X: Array) -> Array:
+        """Return "" for each familiar row, or else the test that it fails at its nearest source."""
         check_is_fitted(self)
-        qualities, greens = self._looks(X)
-        is_known = np.zeros(len(X), bool)
+        furthest = np.zeros(len(X), int)
         for source in self.sources_:
-            is_fit = ((qualities >= source["low"]) & (qualities <= source["high"])).all(axis=1)
-            distances = _distances(greens - source["mean"], source["metric"])
-            is_known |= is_fit & (distances <= source["reach"])
-        return is_known
+            # A quality that has no limit here, or is NaN as in a blank image, fails no test.
+            fails = [
+                side * X["quality"][name] > side * source["limits"].get(name, np.nan)
+                for name, (side, _) in _TESTS.items()
+            ]
+            is_near = _distances(X["green"] - source["mean"], source["metric"]) <= source["reach"]
+            furthest = np.maximum(furthest, np.argmax([*fails, ~is_near, is_near], axis=0))
+        return _REASONS[furthest]
 
     def transform(self, X: Array) -> Array:
-        """Return the rows without their looks."""
-        return X[:, self._width() :]
-
-    def _subject(self) -> _Subject:
-        return _SUBJECTS[one_of("subject", self.subject, _SUBJECTS)]
-
-    def _width(self) -> int:
-        return _QUALITIES + self._subject().levels * len(GREEN)
-
-    def _looks(self, rows: Array) -> tuple[Array, Array]:
-        return rows[:, :_QUALITIES], rows[:, _QUALITIES : self._width()]
-
-    def _bounds(self, qualities: Array, labels: Array, odd_share: float) -> tuple[Array, Array]:
-        ranges = [self._subject().ranges.get(name, _Range()) for name in Quality._fields]
-        low, high, margin = np.transpose(ranges)
-        for label in np.unique(labels):
-            own = qualities[labels == label]
-            low = np.minimum(low, np.quantile(own, odd_share, axis=0, method="higher") - margin)
-            high = np.maximum(
-                high, np.quantile(own, 1 - odd_share, axis=0, method="lower") + margin
-            )
-        return low, high
+        """Return the rows as they are. The recipe asks for their ``reasons``."""
+        return X
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
         return tags
+
+
+def _limit(classes: list[Array], name: str, usual: float, margin: float) -> float:
+    """Return a quality's usual limit, moved outwards to hold the bulk of each class."""
+    side = _TESTS[name][0]
+    bulks = [np.quantile(side * own[name], 1 - _ODD_SHARE, method="lower") for own in classes]
+    return side * max(side * usual, float(max(bulks)) + margin)
+
+
+def _least_vessels(classes: list[Array]) -> float:
+    """Return the usual limit, which a few hazy eyes do not move, or one below a hazy class."""
+    contrasts = [own["vessels"] for own in classes]
+    taught = [own for own in contrasts if np.mean(own < _LEAST_VESSELS) > _HAZY_CLASS]
+    return min((float(own.min()) / 2 for own in taught), default=_LEAST_VESSELS)
 
 
 def _fit_distance(greens: Array, least_deviation: float) -> tuple[Array, Array, float]:

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
+from fastlbp.recipes.kernel_matrices import pairs_of
 
 # For kernels whose features have a mean square of 1.
 PENALTIES = {"linear": (0.03, 0.3), "rbf": (0.01, 0.1)}
@@ -157,19 +158,12 @@ class TunedRidge(ClassifierMixin, BaseEstimator):
         return list(itertools.starmap(slice, itertools.pairwise(ends)))
 
     def _own_pairs(self, rows: Array, part: Array, columns: slice) -> Array:
-        """Return ``_pairs`` of some rows with themselves, without a copy of them all."""
+        """Return ``pairs_of`` some rows with themselves, without a copy of them all."""
         rows, total = rows[:, columns], np.zeros((len(part), len(part)), rows.dtype)
         for start in range(0, rows.shape[1], _RUN_COLUMNS):
             run = _clipped(rows[part, start : start + _RUN_COLUMNS])
-            total += self._pairs(run, run)
+            total += pairs_of(self.kernel, run, run)
         return total
-
-    def _pairs(self, rows: Array, others: Array) -> Array:
-        """Return each pair's dot product, or for "rbf" its squared distance."""
-        products = rows @ others.T
-        if self.kernel == "linear":
-            return products
-        return np.vecdot(rows, rows)[:, None] + np.vecdot(others, others) - 2 * products
 
     def _kernel(self, pairs: list[Array], view: Array) -> Array:
         """Return a view's float64 kernel matrix, given the pairs of the main and extra columns."""
@@ -181,7 +175,10 @@ class TunedRidge(ClassifierMixin, BaseEstimator):
     def _kernel_scores(self, rows: Array, run: slice) -> Array:
         """Return what a run of the training rows adds to the scores."""
         known = self.rows_[run].astype(np.float64)
-        pairs = [self._pairs(rows[:, columns], known[:, columns]) for columns in self._columns()]
+        pairs = [
+            pairs_of(self.kernel, rows[:, columns], known[:, columns])
+            for columns in self._columns()
+        ]
         views = zip(self._views(), self.coef_, strict=True)
         return np.sum([self._kernel(pairs, view) @ dual[run] for view, dual in views], axis=0)
 

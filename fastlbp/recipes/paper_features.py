@@ -19,7 +19,7 @@ from fastlbp.features.image.resize import resize
 from fastlbp.features.lbp.hlbp import hlbp
 from fastlbp.fundus.field import standardize
 from fastlbp.recipes.bit_depth import White
-from fastlbp.recipes.photographs import ImageFeatures
+from fastlbp.recipes.photographs import Description, ImageFeatures
 from fastlbp.recipes.similarity import TILE, tiles_of
 
 MAX_SIZE = 4096
@@ -65,9 +65,9 @@ class HLBPFeatures(ImageFeatures):
         self.pool = pool
         self.levels = levels
 
-    def measure(self, image: Array) -> Array:
+    def describe(self, image: Array) -> Description:
         pixels, inside = one_size(image, self.size, self.field)
-        return hlbp(pixels, pool=self.pool, levels=self.levels, mask=inside)
+        return Description(hlbp(pixels, pool=self.pool, levels=self.levels, mask=inside))
 
 
 class WaveletFeatures(ImageFeatures):
@@ -86,8 +86,9 @@ class WaveletFeatures(ImageFeatures):
         self.field = field
         self.wavelets = wavelets
 
-    def measure(self, image: Array) -> Array:
-        return wavelet_energies(equalized(image, self.size, self.field), wavelets=self.wavelets)
+    def describe(self, image: Array) -> Description:
+        gray = equalized(image, self.size, self.field)
+        return Description(wavelet_energies(gray, wavelets=self.wavelets))
 
 
 class DetailBands(ImageFeatures):
@@ -101,11 +102,11 @@ class DetailBands(ImageFeatures):
         self.field = field
         self.wavelet = wavelet
 
-    def measure(self, image: Array) -> Array:
+    def describe(self, image: Array) -> Description:
         wavelet = one_of("wavelet", self.wavelet, pywt.wavelist(kind="discrete"))
         gray = equalized(image, whole_number("size", self.size, 2 * TILE, 1024), self.field)
         _, details = pywt.dwt2(gray.astype(np.float32), wavelet)
-        return np.concatenate([tiles_of(band) for band in details], axis=None, dtype=np.float16)
+        return Description(np.array([tiles_of(band) for band in details], np.float16))
 
 
 class CellFeatures(ImageFeatures):
@@ -130,7 +131,7 @@ class CellFeatures(ImageFeatures):
         self.parts = parts
         self.cell = cell
 
-    def measure(self, image: Array) -> Array:
+    def describe(self, image: Array) -> Description:
         if isinstance(self.parts, str) or not len(self.parts):
             raise ValueError(f"features must be a list of color, lbp or hog, not {self.parts!r}")
         parts = {one_of("each of features", part, ("color", *_CELL_VALUES)) for part in self.parts}
@@ -143,7 +144,7 @@ class CellFeatures(ImageFeatures):
                 local_descriptors(gray, name, cell=cell) if name in parts else np.empty(0)
             )
             layout.append(round(len(values[-1]) ** 0.5))
-        return np.concatenate([layout, *values], axis=None, dtype=np.float16)
+        return Description(np.concatenate([layout, *values], axis=None, dtype=np.float16))
 
 
 class WordFrequencies(TransformerMixin, BaseEstimator):

@@ -4,15 +4,15 @@ import contextlib
 import copy
 import hashlib
 import itertools
-from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, positive_number
-from fastlbp.batch.extraction import Failure, map_images
+from fastlbp.batch.mapping import Failure, map_images
 from fastlbp.batch.sources import as_batch, count_of
 from fastlbp.io.images import stored_pixels
 from fastlbp.io.sources import is_path
@@ -25,18 +25,28 @@ from fastlbp.recipes.bit_depth import (
     usual_white,
     white_of,
 )
-from fastlbp.recipes.colors import COLOR_VALUES, describe_colors
+from fastlbp.recipes.colors import describe_colors
+from fastlbp.recipes.quality import Quality
 
-_BLOCK_BYTES = 2**23
-_BLOCK_ROWS = 1024
 _MOST_FAILURES = 20
+_QUALITY = np.dtype([(name, np.float32) for name in Quality._fields])
+
+
+class Description(NamedTuple):
+    """What a recipe measures of one image. Only ``features`` reach the classifier."""
+
+    features: Array
+    quality: Quality = Quality()
+    green: Array = np.empty(0)  # the pyramid's features of the green plane
+    is_blank: bool = False  # Its features are then NaN.
 
 
 class ImageFeatures(TransformerMixin, BaseEstimator):
     """The first step of a recipe. It learns only the bit depth in which images are stored.
 
-    A subclass defines ``measure``. Each row of ``transform`` ends with two more values, which
-    describe the image's colours to ``ColorCheck``.
+    A subclass defines ``describe``. ``transform`` gives a structured array, whose rows have the
+    fields of ``Description``, and ``warmth`` and ``is_color``. ``Familiarity`` and ``ColorCheck``
+    read those, and the latter passes on the ``features`` alone.
 
     Parameters
     ----------
@@ -48,16 +58,14 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
     ----------
     white_ : int
         The white of the deep training images, or 0.
-    n_values_ : int
-        The length of what ``measure`` returns.
     seen_ : array of uint64
         A hash of each training image's row.
     """
 
     white: White
 
-    def measure(self, image: Array) -> Array:
-        """Return the flat features of one uint8 image, grey or RGB, of any size."""
+    def describe(self, image: Array) -> Description:
+        """Measure one uint8 image, grey or RGB, of any size."""
         raise NotImplementedError
 
     def row(self, image: Array) -> Array:
@@ -75,27 +83,27 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
         return self.fit_rows(X)[0]
 
     def fit_rows(
-        self, images: Any, glance: Callable[[Array], Any] | None = None
+        self, images: Any, note: Callable[[Array], Any] | None = None
     ) -> tuple[Array, list[Any]]:
-        """Fit, and return the rows and what ``glance`` makes of each decoded image.
+        """Fit, and return the rows and what ``note`` makes of each decoded image.
 
         Only a deep image that is darker or brighter than the others is decoded twice.
         """
-        for name in "white_", "n_values_", "seen_":
+        for name in "white_", "seen_":
             self.__dict__.pop(name, None)
-        batch, whites, glances = as_batch(images), [], []
+        batch, whites, notes = as_batch(images), [], []
         sources: Any = batch
         if isinstance(batch, Iterator):
             batch = self._keeping_deep(batch, sources := [])
 
         def describe(image: Array) -> tuple[Array, float, Any]:
             white = self._white_of(pixels := as_image(image))
-            return self._row(eight_bit(pixels, white)), white, glance and glance(image)
+            return refuse_blank(self._row(eight_bit(pixels, white))), white, note and note(image)
 
         def rows_only() -> Iterator[Array]:
             for row, white, seen in _all_results(describe, batch):
                 whites.append(white)
-                glances.append(seen)
+                notes.append(seen)
                 yield row
 
         rows, own = _stacked(rows_only(), count_of(batch)), np.array(whites)
@@ -104,24 +112,26 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
             again = _all_results(self.row, itertools.compress(sources, is_odd))
             for at, row in zip(np.flatnonzero(is_odd), again, strict=True):
                 rows[at] = row
-        self.n_values_, self.seen_ = rows.shape[1] - COLOR_VALUES, np.unique(row_hashes(rows))
-        return rows, glances
+        self.seen_ = np.unique(row_hashes(rows))
+        return rows, notes
 
     def transform(self, X: Any) -> Array:
         """Return one row for each image or path."""
         return _stacked(_all_results(self.row, X), count_of(as_batch(X)))
 
-    def blocks(self, X: Any) -> Iterator[Array]:
-        """Yield the rows a few megabytes at a time."""
-        rows = _not_empty(map_images(self.row, X))
-        for first in rows:
-            rest = itertools.islice(rows, rows_in_a_block(first) - 1)
-            yield _stacked(itertools.chain([first], rest), None)
-
     def _row(self, pixels: Array) -> Array:
-        values = self.measure(pixels)
-        dtype = values.dtype if values.dtype.kind == "f" else np.dtype(np.float64)
-        return np.concatenate([values.ravel(), describe_colors(pixels)], dtype=dtype)
+        features, quality, green, is_blank = self.describe(pixels)
+        kind = features.dtype if features.dtype.kind == "f" else np.dtype(np.float64)
+        fields = [
+            ("features", kind, (features.size,)),
+            ("quality", _QUALITY),
+            ("green", np.float32, (green.size,)),
+            ("is_blank", bool),
+            ("warmth", kind),
+            ("is_color", bool),
+        ]
+        values = features.ravel(), quality, green.ravel(), is_blank, *describe_colors(pixels)
+        return np.array(values, np.dtype(fields, align=True))
 
     def _white_of(self, pixels: Array) -> float:
         """Return 0 for uint8, which is taken as it is."""
@@ -154,35 +164,32 @@ class ImageFeatures(TransformerMixin, BaseEstimator):
         return tags
 
 
-def rows_in_a_block(row: Array) -> int:
-    """Return how many such rows to classify at a time."""
-    return min(_BLOCK_BYTES // row.nbytes + 1, _BLOCK_ROWS)
+def refuse_blank(row: Array) -> Array:
+    """Return the row of an image that is to be learnt from."""
+    if row["is_blank"]:
+        raise ValueError("the image is blank: it shows no fundus")
+    return row
 
 
 def row_hashes(rows: Array) -> Array:
-    """Return a number for each row, by which an image is known again."""
-    samples = rows[:, :: rows.shape[1] // 1024 + 1]
-    digests = (hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in samples)
+    """Return a number for each row, by which an image is known again. Model files hold these."""
+    digests = []
+    for row in np.atleast_1d(rows):
+        quality = row["quality"].item()[:6] if row["green"].size else ()
+        parts = quality, row["green"], row["features"], [row["warmth"], row["is_color"]]
+        values = np.concatenate(parts, dtype=row["features"].dtype)
+        sample = values[:: len(values) // 1024 + 1]
+        digests.append(hashlib.blake2b(sample.tobytes(), digest_size=8).digest())
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def _stacked(rows: Iterable[Array], count: int | None) -> Array:
+def _stacked(rows: Iterator[Array], count: int | None) -> Array:
     """Return the rows as one array, which never holds them twice if their count is known."""
-    rows = _not_empty(rows)
-    first = next(rows)
-    dtype = np.dtype((first.dtype, first.shape))
-    stacked = np.fromiter(itertools.chain([first], rows), dtype, count or -1)
+    if (first := next(rows, None)) is None:
+        raise ValueError("there are no images")
+    stacked = np.fromiter(itertools.chain([first], rows), first.dtype, count or -1)
     next(rows, None)  # Lets the source finish.
     return stacked
-
-
-def _not_empty(rows: Iterable[Array]) -> Iterator[Array]:
-    is_empty = True
-    for row in rows:
-        is_empty = False
-        yield row
-    if is_empty:
-        raise ValueError("there are no images")
 
 
 def _all_results(describe: Callable[[Array], Any], images: Any) -> Generator[Any]:

@@ -78,9 +78,9 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 
 @contextlib.contextmanager
-def scaling_in_place(steps: list[tuple[str, Any]]) -> Iterator[None]:
+def scaling_in_place(steps: list[Any]) -> Iterator[None]:
     """Let a pipeline overwrite the rows that it is fitted on, which nobody else may need."""
-    scalers = [step for _, step in steps if isinstance(step, Scaler) and step.copy]
+    scalers = [step for step in steps if isinstance(step, Scaler) and step.copy]
     for scaler in scalers:
         scaler.copy = False
     try:

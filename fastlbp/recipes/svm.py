@@ -15,6 +15,7 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import run_each
 from fastlbp.recipes.folds import deal_folds
+from fastlbp.recipes.kernel_matrices import pairs_of
 
 # Both are for kernels divided by the number of features. A tie goes to the earlier value.
 COSTS = (1.0, 4.0, 0.25, 16.0, 64.0)
@@ -59,7 +60,7 @@ class TunedSVM(ClassifierMixin, BaseEstimator):
         fold_of = deal_folds(labels, groups, 2 * parts, self.random_state)
         tuning = np.flatnonzero(fold_of < 2)[:_MOST_ROWS_IN_A_MATRIX]
         sample = rows[tuning]
-        pairs = self._pairs(sample, sample)
+        pairs = pairs_of(self.kernel, sample, sample)
         self.cost_, self.gamma_ = self._tune(pairs, labels[tuning], fold_of[tuning] == 0)
         if parts == 1:
             machine = _fit(self._kernel(pairs, self.gamma_), labels, self.cost_)
@@ -86,15 +87,8 @@ class TunedSVM(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         one_of("kernel", self.kernel, GAMMAS)
         rows = validate_data(self, X, dtype=np.float64, reset=False)
-        kernel = self._kernel(self._pairs(rows, self.support_vectors_), self.gamma_)
+        kernel = self._kernel(pairs_of(self.kernel, rows, self.support_vectors_), self.gamma_)
         return _class_scores(kernel, self.support_counts_, self.dual_coef_, self.intercept_)
-
-    def _pairs(self, rows: Array, others: Array) -> Array:
-        """Return what the kernel needs of each pair: its dot product or its squared distance."""
-        products = rows @ others.T
-        if self.kernel == "linear":
-            return products
-        return np.square(rows).sum(axis=1)[:, None] + np.square(others).sum(axis=1) - 2 * products
 
     def _kernel(self, pairs: Array, gamma: float) -> Array:
         return gamma * pairs if self.kernel == "linear" else np.exp(-gamma * pairs)

@@ -9,7 +9,7 @@ from fastlbp.features.image.resize import resize
 from fastlbp.features.pyramid.descriptor import LEVELS, texture_pyramid
 from fastlbp.recipes.bit_depth import White
 from fastlbp.recipes.familiarity import GREEN
-from fastlbp.recipes.photographs import ImageFeatures
+from fastlbp.recipes.photographs import Description, ImageFeatures
 from fastlbp.recipes.quality import COARSE_SHARE, Quality, quality_of, speckle_of
 
 COLOR_FEATURES = 6
@@ -28,15 +28,15 @@ def pyramid_size(size: int) -> int:
 class TextureFeatures(ImageFeatures):
     """The texture pyramid of an image at one area, then its colour moments.
 
-    With ``looks``, what ``Familiarity`` reads comes first.
+    With ``quality``, it also measures what ``Familiarity`` reads.
     """
 
-    def __init__(self, *, size: int = 256, white: White = "auto", looks: bool = True) -> None:
+    def __init__(self, *, size: int = 256, white: White = "auto", quality: bool = True) -> None:
         self.size = size
         self.white = white
-        self.looks = looks
+        self.quality = quality
 
-    def measure(self, image: Array) -> Array:
+    def describe(self, image: Array) -> Description:
         size = pyramid_size(self.size)
         stretch = np.clip(len(image) / image.shape[1], 1 / _MOST_ASPECT, _MOST_ASPECT) ** 0.5
         pixels = resize(image, (round(size * stretch), round(size / stretch)))
@@ -44,10 +44,10 @@ class TextureFeatures(ImageFeatures):
         roots = np.copysign(np.sqrt(np.abs(levels)), levels)
         # Sums of neighbouring levels change less with the camera's distance than single levels.
         sums = roots[:-1] + roots[1:]
-        parts = [sums, color_moments(pixels)]
-        if self.looks:
-            parts = [np.array(_quality(image, pixels)), sums[:, GREEN] / 2, *parts]
-        return np.concatenate(parts, axis=None, dtype=np.float32)
+        features = np.concatenate([sums, color_moments(pixels)], axis=None, dtype=np.float32)
+        if not self.quality:
+            return Description(features)
+        return Description(features, _quality(image, pixels), sums[:, GREEN] / 2)
 
 
 def _quality(image: Array, resized: Array) -> Quality:
@@ -56,5 +56,5 @@ def _quality(image: Array, resized: Array) -> Quality:
         # A material in dim light is still in focus.
         sharpness=quality.sharpness - (1 - COARSE_SHARE) * quality.light,
         # Once resized, noise passes for a fine material. Only its own pixels give it away.
-        grain=speckle_of(image),
+        speckle=speckle_of(image),
     )

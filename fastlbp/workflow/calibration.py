@@ -7,26 +7,26 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special, stats
 from sklearn.pipeline import Pipeline
-from tqdm import tqdm
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.datasets.label_names import healthy_class
-from fastlbp.recipes.calibrated import Calibrated, fit_logits, logits_of
-from fastlbp.recipes.colors import ColorError
+from fastlbp._runtime.signatures import public
+from fastlbp.batch.mapping import map_images
+from fastlbp.datasets.classes import healthy_class
+from fastlbp.recipes.calibrated import Calibrated, fit_logits, log_odds, logits_of
+from fastlbp.recipes.colors import ColorCheck
 from fastlbp.recipes.familiarity import Familiarity
-from fastlbp.recipes.photographs import ImageFeatures, row_hashes
-from fastlbp.recipes.pipeline import Steps, name_at, screen
-from fastlbp.workflow.models import steps_of
-from fastlbp.workflow.study import as_study, positive_class
+from fastlbp.recipes.photographs import refuse_blank, row_hashes
+from fastlbp.recipes.prediction import is_recipe, prepare, steps_of
+from fastlbp.workflow.cohort import as_cohort, label_of, named_side
 
 
+@public
 def calibrate(
     model: Any,
     images: Any,
-    labels: ArrayLike | None = None,
+    labels: Any = None,
     *,
     sensitivity: float | None = None,
     specificity: float | None = None,
@@ -51,9 +51,9 @@ def calibrate(
     prevalence : float or dict, optional
         The share of positive images in the clinic, or each class's share. It changes the
         probabilities, and no label. By default they hold for classes that are equally common.
-    positive : label, optional
-        The class that those three are about. By default it is every class but the healthy one,
-        or of two without one, the later in sorted order.
+    positive : label or list of labels, optional
+        The classes that those three are about, scored by their summed probabilities. By default
+        they are all but the one that is healthy by its name.
 
     Returns
     -------
@@ -78,31 +78,32 @@ def calibrate(
     name = "specificity" if sensitivity is None else "sensitivity"
     wanted = specificity if sensitivity is None else sensitivity
     wanted = None if wanted is None else _share(name, wanted)
-    study, classes = as_study(images, labels, None, None), np.asarray(model.classes_).tolist()
-    truth = study.positions_in(classes)
+    cohort, classes = as_cohort(images, labels, None, None), np.asarray(model.classes_).tolist()
+    truth = cohort.positions_in(classes)
     if len(np.unique(truth)) < 2:
         raise ValueError(f"calibrating needs two classes or more, not only {classes[truth[0]]!r}")
-    shares = _prevalences(prevalence, classes, positive)
-    if wanted is not None:
-        # A specificity is the sensitivity of the other side.
-        sought = _positives(classes, positive) == (name == "sensitivity")
-        if not sought[truth].any():
-            raise ValueError(f"the {name} needs images of {np.array(classes)[sought].tolist()}")
+    needs_side = wanted is not None or not isinstance(prevalence, Mapping | None)
+    side = _positives(classes, positive, needs_side)
+    shares = _prevalences(prevalence, classes, side)
+    sought = side == (name == "sensitivity")  # A specificity is the other side's sensitivity.
+    if wanted is not None and not sought[truth].any():
+        raise ValueError(f"the {name} needs images of {np.array(classes)[sought].tolist()}")
 
     model = copy.deepcopy(model)
-    *steps, (_, last) = steps_of(model)
+    last, rows, _ = prepare(*_make_familiar(model, cohort.images, truth, progress))
     calibrated = Calibrated(last.classifier if isinstance(last, Calibrated) else last).reset()
-    rows = _familiar_rows(steps, study.images, truth, progress)
     logits = logits_of(calibrated.classifier, rows)
     calibrated.slope_, calibrated.bias_ = fit_logits(logits, truth)
     calibrated.prevalence_ = shares
     if wanted is not None:
-        leads = _leads(calibrated.slope_ * logits + calibrated.bias_, sought)
-        calibrated.lean_ = -_cut(leads, sought[truth], wanted) * sought
-    if len(classes) == 2:
-        at = int(_positives(classes, positive).argmax())
-        tied = special.softmax(np.log(shares) - calibrated.lean_)
-        calibrated.threshold_ = classes[at], float(tied[at])
+        leads = log_odds(calibrated.slope_ * logits + calibrated.bias_, sought)
+        calibrated.lean_, calibrated.side_ = -_cut(leads, sought[truth], wanted) * sought, side
+    # One probability parts the two sides only if the classes of each are equally common.
+    has_cut = side.any() and (wanted is not None or len(classes) == 2)
+    if has_cut and not (np.ptp(shares[side]) or np.ptp(shares[~side])):
+        odds = np.log(shares) - calibrated.lean_
+        threshold = float(special.expit(odds[side][0] - odds[~side][0]))
+        calibrated.threshold_ = label_of(np.flatnonzero(side).tolist(), classes), threshold
     return _with_last_step(model, calibrated)
 
 
@@ -115,25 +116,27 @@ def _share(name: str, value: Any) -> float:
     return float(value)
 
 
-def _positives(classes: list[Any], positive: Any) -> Array:
-    """Return which classes count as positive."""
+def _positives(classes: list[Any], positive: Any, is_needed: bool) -> Array:
+    """Return which classes count as positive: none, if nothing says so and nothing needs it."""
     places = np.arange(len(classes))
-    if (at := positive_class(classes, positive)) is not None:
-        return np.asarray(places == at)
-    if (healthy := healthy_class(classes)) is None:
+    if positive is not None:
+        return np.isin(places, named_side("positive", positive, classes))
+    if (healthy := healthy_class(classes)) is not None:
+        return np.asarray(places != healthy)
+    if is_needed:
         raise ValueError(
-            f"none of the {len(classes)} classes is called normal or healthy, so say which one is "
-            "positive, with positive= (--positive)"
+            f"the names of the classes {classes!r:.200} do not say which is healthy, so name the "
+            "positive ones with positive= (--positive)"
         )
-    return np.asarray(places != healthy)
+    return np.zeros(len(classes), bool)
 
 
-def _prevalences(prevalence: Any, classes: list[Any], positive: Any) -> Array:
+def _prevalences(prevalence: Any, classes: list[Any], side: Array) -> Array:
     if prevalence is None:
         return np.full(len(classes), 1 / len(classes))
     if not isinstance(prevalence, Mapping):
-        share, is_positive = _share("prevalence", prevalence), _positives(classes, positive)
-        return np.where(is_positive, share / is_positive.sum(), (1 - share) / (~is_positive).sum())
+        share = _share("prevalence", prevalence)
+        return np.where(side, share / side.sum(), (1 - share) / (~side).sum())
     if set(prevalence) != set(classes):
         raise ValueError(f"prevalence needs a share for each of {classes}, not {list(prevalence)}")
     shares = np.array([_share(f"the prevalence of {each!r}", prevalence[each]) for each in classes])
@@ -142,30 +145,24 @@ def _prevalences(prevalence: Any, classes: list[Any], positive: Any) -> Array:
     return np.asarray(shares / shares.sum())
 
 
-def _familiar_rows(steps: Steps, images: Any, truth: Array, progress: bool) -> Any:
-    """Make the images familiar to the steps, and return the rows that the classifier gets."""
-    rows = images
-    if steps and isinstance(features := steps[0][1], ImageFeatures):
-        rows, steps = (
-            features.transform(tqdm(rows, unit=" images", disable=not progress)),
-            steps[1:],
-        )
-        if (is_blank := np.isnan(rows[:, 0])).any():
-            raise ValueError(f"{name_at(images, int(is_blank.argmax()))}: the image is blank")
-        features.seen_ = np.union1d(
-            getattr(features, "seen_", np.empty(0, np.uint64)), row_hashes(rows)
-        )
-    if steps and isinstance(steps[0][1], Familiarity):
-        steps[0][1].add_source(rows, truth)
-    try:
-        return screen(steps, rows)[0]
-    except ColorError as error:
-        raise ValueError(f"{name_at(images, error.position)}: {error}") from None
+def _make_familiar(model: Any, images: Any, truth: Array, progress: bool) -> tuple[list[Any], Any]:
+    """Make the images familiar to a recipe. Return the steps that are still to run, and on what."""
+    steps, rows = steps_of(model), images
+    if is_recipe(model):
+        features, *steps = steps
 
+        def describe(image: Array) -> Array:
+            row = refuse_blank(features.row(image))
+            for check in (step for step in steps if isinstance(step, ColorCheck)):
+                check.transform(row)
+            return row
 
-def _leads(logits: Array, sought: Array) -> Array:
-    """Return by how much the best of the sought classes beats the best of the others."""
-    return np.asarray(logits[:, sought].max(axis=1) - logits[:, ~sought].max(axis=1))
+        rows = np.array(list(map_images(describe, images, progress=progress)))
+        seen = getattr(features, "seen_", np.empty(0, np.uint64))
+        features.seen_ = np.union1d(seen, row_hashes(rows))
+    if isinstance(steps[0], Familiarity):
+        steps[0].add_source(rows, truth)
+    return steps, rows
 
 
 def _cut(leads: Array, is_sought: Array, wanted: float) -> float:

@@ -1,43 +1,59 @@
 """Measuring a method by cross-validation, and a fitted model on new images."""
 
+import contextlib
 import warnings
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
+from sklearn.utils import gen_batches
 from tqdm import tqdm
 
+from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
 from fastlbp.recipes.labels import classes_of
-from fastlbp.recipes.photographs import ImageFeatures, naming_all_failures
+from fastlbp.recipes.photographs import naming_all_failures, row_hashes
+from fastlbp.recipes.prediction import is_recipe, prepare, steps_of
 from fastlbp.recipes.scaling import scaling_in_place
+from fastlbp.workflow.cohort import as_cohort, positive_side
 from fastlbp.workflow.explanation import can_explain
-from fastlbp.workflow.glances import Glance, glance_at_all
-from fastlbp.workflow.models import Verdicts, fit_model, judge, steps_of, threshold_of
+from fastlbp.workflow.models import (
+    Answer,
+    answer_each,
+    answers_to,
+    describe_model,
+    fit_model,
+    pipeline_of,
+    run_first_steps,
+    threshold_of,
+)
+from fastlbp.workflow.provenance import Provenance, provenance_of, provenances_of
 from fastlbp.workflow.results import Evaluation
 from fastlbp.workflow.shortcuts import shortcut_figures
 from fastlbp.workflow.splits import (
+    RowsOnDisk,
+    are_sites,
     describe_grouping,
     describe_left_out,
     make_splits,
     stratified_splits,
+    take,
     tie_together,
 )
-from fastlbp.workflow.study import Study, as_study, positive_class, take
-from fastlbp.workflow.survey import judge_each, survey
 
+_MOST_BYTES_IN_MEMORY = 2**30  # of a recipe's rows
+_TESTED_AT_A_TIME = 512
 _FOLDS_OF_THE_SHORTCUT = 5
 
 
+@public
 def evaluate(
     model: Any,
     images: Any,
-    labels: ArrayLike | None = None,
+    labels: Any = None,
     *,
-    groups: ArrayLike | None = None,
-    sites: ArrayLike | None = None,
+    groups: Any = None,
+    sites: Any = None,
     folds: Any = 10,
     positive: Any = None,
     random_state: int | None = 0,
@@ -58,10 +74,10 @@ def evaluate(
     folds : int, "site" or scikit-learn splitter
         A number gives stratified folds that keep each patient, and copies of one image, on one
         side. There are fewer if no class has that many patients. "site" leaves out one site at a
-        time.
-    positive : label, optional
-        The class that sensitivity and AUC are about. Of two, the default is the one not called
-        normal or healthy, or else the later in sorted order. Of more, the figures are averaged.
+        time, and the AUC is then the mean of the sites' own.
+    positive : label or list of labels, optional
+        The class or classes that sensitivity and AUC are about. Of two, the default is the one
+        that is not healthy by its name. Without one, the figures are means over the classes.
     random_state : int
         Seeds the folds.
     progress : bool
@@ -81,7 +97,7 @@ def evaluate(
     >>> model = fastlbp.recipe("hlbp-svm", size=64)
     >>> result = fastlbp.evaluate(model, patches, 8 * ["brick"] + 8 * ["grass"], folds=4)
     >>> result.auc, result.positive, len(result.predictions)
-    (1.0, 'grass', 16)
+    (1.0, None, 16)
     """
     if _is_fitted(model):
         raise ValueError(
@@ -89,52 +105,59 @@ def evaluate(
             "it is, call fastlbp.validate(model, ...); to cross-validate its method, pass "
             "sklearn.base.clone(model)"
         )
-    study = as_study(images, labels, groups, sites)
-    classes = classes_of(study.labels)
-    truth = np.searchsorted(classes, study.labels)
-    positive_at = positive_class(classes.tolist(), positive)
+    cohort = as_cohort(images, labels, groups, sites)
+    classes = classes_of(cohort.labels).tolist()
+    truth, side = cohort.positions_in(classes), positive_side(classes, positive)
     if isinstance(folds, int | str):  # What can be refused before the images are read, is.
-        own_ties = np.arange(len(truth)) if study.patients is None else study.patients
-        make_splits(folds, study, own_ties, random_state)
+        own_ties = np.arange(len(truth)) if cohort.patients is None else cohort.patients
+        make_splits(folds, cohort, own_ties, random_state)
 
-    rows, glances, done, rest = survey(model, study.images, progress)
-    ties, copies = tie_together(glances, study.patients)
-    splits = make_splits(folds, study, ties, random_state)
-    judged, models = [], []
-    for train, test in tqdm(splits, unit=" folds") if progress else splits:
-        fitted = clone(rest)
-        with scaling_in_place(fitted.steps):  # Taking the rows has copied them.
-            fit_model(fitted, take(rows, train), study.labels[train], ties[train])
-        judged.append((test, judge(fitted, take(rows, test))))
-        if can_explain(whole := Pipeline(done + fitted.steps)):
-            models.append(whole)
+    rows, provenances, first, rest = run_first_steps(model, cohort.images, progress)
+    ties, copies = tie_together(provenances, cohort.patients)
+    splits = make_splits(folds, cohort, ties, random_state)
+    answered, models = [], []
+    with contextlib.ExitStack() as stack:
+        if is_recipe(model) and rows.nbytes > _MOST_BYTES_IN_MEMORY:
+            rows = stack.enter_context(contextlib.closing(RowsOnDisk(rows)))
+        for train, test in tqdm(splits, unit=" folds") if progress else splits:
+            fitted = pipeline_of(steps := clone(rest))
+            with scaling_in_place(steps):  # Taking the rows has copied them.
+                fit_model(fitted, take(rows, train), cohort.labels[train], ties[train])
+            runs = (take(rows, test[run]) for run in gen_batches(len(test), _TESTED_AT_A_TIME))
+            answered.append(
+                (test, [one for run in runs for one in answers_to(prepare(steps, run))])
+            )
+            if can_explain(whole := pipeline_of(first + steps)):
+                models.append(whole)
 
-    grouping = describe_grouping(splits, ties, study.patients is not None, copies)
+    folds_are_sites = are_sites(splits, cohort.sites)
+    grouping = describe_grouping(splits, ties, cohort.patients is not None, copies)
     if isinstance(folds, str):
         grouping += describe_left_out(splits, len(ties))
     return Evaluation.of(
         fitted,
-        study,
-        truth,
+        cohort,
         ties,
-        judged,
-        positive_at,
-        method=f"{len(splits)} folds" + ", each of one site" * isinstance(folds, str),
-        folds_are_sites=isinstance(folds, str),
+        answered,
+        side,
+        model_name=describe_model(model),
+        method=f"{len(splits)} folds" + ", each of one site" * folds_are_sites,
+        folds_are_sites=folds_are_sites,
         grouping=grouping,
         seed=random_state if isinstance(folds, int | np.integer) else None,
-        shortcut=shortcut_figures(glances, truth, ties, splits, positive_at),
+        shortcut=shortcut_figures(provenances, truth, ties, splits, side, folds_are_sites),
         models=models,
     )
 
 
+@public
 def validate(
     model: Any,
     images: Any,
-    labels: ArrayLike | None = None,
+    labels: Any = None,
     *,
-    groups: ArrayLike | None = None,
-    sites: ArrayLike | None = None,
+    groups: Any = None,
+    sites: Any = None,
     positive: Any = None,
     progress: bool = False,
 ) -> Evaluation:
@@ -175,31 +198,31 @@ def validate(
             "the model is not fitted. Fit or load it first; or to cross-validate its method on "
             "these images, call fastlbp.evaluate(model, ...)"
         )
-    study, classes = as_study(images, labels, groups, sites), np.asarray(model.classes_).tolist()
-    truth = study.positions_in(classes)
+    cohort, classes = as_cohort(images, labels, groups, sites), np.asarray(model.classes_).tolist()
+    truth = cohort.positions_in(classes)
     if positive is None and (threshold := threshold_of(model)):
         positive = threshold[0]
-    positive_at = positive_class(classes, positive)
+    side = positive_side(classes, positive)
 
-    verdicts, glances, is_known = _judge_closely(model, study, progress)
-    ties, _ = tie_together(glances, study.patients)
+    answers, provenances, is_known = _answer_all(model, cohort.images, progress)
+    ties, _ = tie_together(provenances, cohort.patients)
     splits = stratified_splits(truth, ties, _FOLDS_OF_THE_SHORTCUT, 0)
-    units = f"{len(np.unique(ties))} {'images' if study.patients is None else 'patients'}"
+    units = f"{len(np.unique(ties))} {'images' if cohort.patients is None else 'patients'}"
     result = Evaluation.of(
         model,
-        study,
-        truth,
+        cohort,
         ties,
-        [(np.arange(len(truth)), verdicts)],
-        positive_at,
+        [(np.arange(len(truth)), answers)],
+        side,
+        model_name=describe_model(model),
         method="labelled by the model as it is",
         grouping=f"the intervals count {units}",
-        shortcut=shortcut_figures(glances, truth, ties, splits, positive_at),
+        shortcut=shortcut_figures(provenances, truth, ties, splits, side),
         models=[model] if can_explain(model) else [],
         is_known=is_known,
     )
     if result.trained_on:
-        warnings.warn(result.cautions()[0], stacklevel=2)
+        warnings.warn(result.cautions()[0], stacklevel=3)
     return result
 
 
@@ -212,12 +235,17 @@ def _is_fitted(model: Any) -> bool:
     return hasattr(model, "classes_")
 
 
-def _judge_closely(
-    model: Any, study: Study, progress: bool
-) -> tuple[Verdicts, list[Glance], Sequence[bool]]:
-    """Return the verdicts, a glance at each image, and whether the model was trained on it."""
-    if not isinstance(steps_of(model)[0][1], ImageFeatures):
-        return judge(model, study.images), glance_at_all(study.images), ()
-    verdicts = naming_all_failures(judge_each(model, study.images, progress, closely=True))
-    labels, scores, gradable, was_trained_on, glances = zip(*verdicts, strict=True)
-    return Verdicts(*map(np.array, (labels, scores, gradable))), list(glances), was_trained_on
+def _answer_all(
+    model: Any, images: Any, progress: bool
+) -> tuple[list[Answer], list[Provenance], list[bool]]:
+    """Return the answers, each image's provenance, and whether the model learnt from it."""
+    if not is_recipe(model):
+        return answers_to(prepare(steps_of(model), images)), provenances_of(images), []
+
+    def note(image: Array, row: Array) -> tuple[Provenance, int]:
+        return provenance_of(image), row_hashes(row)[0]
+
+    answers = list(naming_all_failures(answer_each(model, images, progress, note)))
+    provenances, hashes = zip(*(each.note for each in answers), strict=True)
+    seen = getattr(steps_of(model)[0], "seen_", np.empty(0, np.uint64))
+    return answers, list(provenances), np.isin(hashes, seen).tolist()

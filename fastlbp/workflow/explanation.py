@@ -7,19 +7,19 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
+from fastlbp.fundus.field import as_photograph
 from fastlbp.fundus.shares import Score
-from fastlbp.parts.inputs import ImageLike, as_image
-from fastlbp.recipes.calibrated import Calibrated
-from fastlbp.recipes.colors import ColorCheck
-from fastlbp.recipes.familiarity import Familiarity
+from fastlbp.parts.inputs import ImageLike
 from fastlbp.recipes.fundus_features import FundusFeatures
 from fastlbp.recipes.kernel_ridge import TunedRidge
-from fastlbp.recipes.pipeline import screen
+from fastlbp.recipes.prediction import prepare, steps_of
 from fastlbp.recipes.scaling import Scaler
-from fastlbp.workflow.models import steps_of
-from fastlbp.workflow.study import class_position
+from fastlbp.workflow.cohort import class_position
+from fastlbp.workflow.models import scoring_steps
 
 
+@public
 def explain(model: Any, image: ImageLike, *, label: Any = None) -> Array:
     """Return each place's share in the score that a "fundus" model gives a photograph.
 
@@ -52,13 +52,12 @@ def explain(model: Any, image: ImageLike, *, label: Any = None) -> Array:
     [7, 6]
     """
     require_explainable(model)
-    features, scaler, ridge = _scoring_steps(model)
-    *middle, (_, classifier) = steps_of(model)[1:]
-    classes = np.asarray(classifier.classes_).tolist()
+    features, scaler, ridge = scoring_steps(model)
+    classes = np.asarray(model.classes_).tolist()
     position = None if label is None else class_position("label", label, classes)
-    pixels = as_image(image)
-    scaled, is_gradable = screen(middle, row := features.row(pixels)[None])
-    if not np.all(is_gradable) or np.isnan(row).any():
+    pixels = as_photograph(image)
+    classifier, scaled, [reason] = prepare(steps_of(model)[1:], (row := features.row(pixels))[None])
+    if reason or row["is_blank"]:
         return np.zeros(pixels.shape[:2], np.float32)
     if position is None:
         position = classes.index(classifier.predict(scaled)[0])
@@ -71,7 +70,7 @@ def explain(model: Any, image: ImageLike, *, label: Any = None) -> Array:
 
 def can_explain(model: Any) -> bool:
     """Return whether ``explain`` takes a model of this kind."""
-    match _scoring_steps(model):
+    match scoring_steps(model):
         case [FundusFeatures(), Scaler(root=False), TunedRidge(kernel="linear")]:
             return True
     return False
@@ -82,15 +81,9 @@ def require_explainable(model: Any) -> None:
     if not isinstance(model, BaseEstimator):
         raise TypeError(f"explain takes a fitted model and then an image, not {model!r:.80}")
     if not can_explain(model):
-        names = ", ".join(type(step).__name__ for step in _scoring_steps(model))
+        names = ", ".join(type(step).__name__ for step in scoring_steps(model))
         raise ValueError(
             'only a model of the recipe "fundus" can be explained, since its score is a sum over '
             f"places; this one has the steps {names}"
         )
     check_is_fitted(model)
-
-
-def _scoring_steps(model: Any) -> list[Any]:
-    """Return a model's steps without its checks and its calibration."""
-    steps = [step for _, step in steps_of(model) if not isinstance(step, Familiarity | ColorCheck)]
-    return [step.classifier if isinstance(step, Calibrated) else step for step in steps]

@@ -1,16 +1,13 @@
-"""Accuracy, AUC, sensitivity, specificity and predictive values, with 95% intervals.
-
-The intervals count patients, not images, so a second eye or a repeated test narrows none.
-"""
+"""Accuracy, AUC, sensitivity, specificity and predictive values of some predictions."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
+from fastlbp.workflow.intervals import Estimate, auc_of, kappa_of, mean_of, share_of
 
 TITLES = {
     "accuracy": "Accuracy",
@@ -20,31 +17,37 @@ TITLES = {
     "specificity": "Specificity",
     "ppv": "Positive predictive value",
     "npv": "Negative predictive value",
+    "kappa": "Quadratic kappa",
 }
 HEADLINE = "accuracy", "balanced_accuracy", "auc", "sensitivity", "specificity"
 UNGRADABLE = -1  # in place of a predicted class
 
-_Z = 1.959964
+Side = list[int]  # The positions of the classes that count as positive.
 
 
-class Estimate(NamedTuple):
-    """A figure and its interval; all NaN where the images cannot give it."""
-
-    value: float = math.nan
-    low: float = math.nan
-    high: float = math.nan
-
-
-class Outcomes(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Outcomes:
     """Held-out predictions. Classes are numbers, and ``scores`` is (N, classes)."""
 
     truth: Array
     predicted: Array
     scores: Array
-    group: Array
+    group: Array  # An image shares it with its patient's other images, and with its copies.
+    stratum: Array  # Scores are ranked only within one.
+    has_probabilities: bool = True
+    grades: Array | None = None  # the classes as numbers, if they are whole grades
 
-    def where(self, is_kept: Array) -> "Outcomes":
-        return Outcomes(*(column[is_kept] for column in self))
+    def where(self, kept: Array, **changed: Any) -> "Outcomes":
+        """Return some of the outcomes, with any fields replaced."""
+        columns = "truth", "predicted", "scores", "group", "stratum"
+        return dataclasses.replace(self, **{k: getattr(self, k)[kept] for k in columns} | changed)
+
+    def score_of(self, side: Side) -> Array:
+        """Return the summed probabilities of some classes, or else their best margin's lead."""
+        own = self.scores[:, side]
+        if self.has_probabilities or len(side) == 1:
+            return np.asarray(own.sum(axis=1))
+        return np.asarray(own.max(axis=1) - np.delete(self.scores, side, axis=1).max(axis=1))
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +59,8 @@ class Figures:
     accuracy, balanced_accuracy, auc, sensitivity, specificity : float
     ppv, npv : float
         The positive and negative predictive values, at the prevalence of these images.
+    kappa : float
+        Quadratic kappa over the gradable images; NaN unless the classes are whole grades.
     intervals : dict
         Each figure's 95% interval, as (low, high).
     confusion : array of shape (classes, classes)
@@ -77,40 +82,52 @@ class Figures:
     confusion: Array
     tested: Array
     ungradable: int
+    kappa: float = math.nan
 
     def cell(self, name: str) -> str:
         """Return a figure and its interval as text."""
-        value, (low, high) = getattr(self, name), self.intervals[name]
-        return "n/a" if math.isnan(value) else f"{value:.3f} ({low:.2f} to {high:.2f})"
+        if math.isnan(value := getattr(self, name)):
+            return "n/a"
+        return "{:.3f} ({:.2f} to {:.2f})".format(value, *self.intervals[name])
 
     def __repr__(self) -> str:
         return f"<{', '.join(f'{name} {getattr(self, name):.3f}' for name in HEADLINE)}>"
 
 
-def figures_of(outcomes: Outcomes, positive: int | None) -> Figures:
-    """Measure one class against the rest or, without a positive class, the mean over classes."""
-    truth, predicted, scores, group = outcomes
-    count, is_graded = scores.shape[1], predicted != UNGRADABLE
+def figures_of(outcomes: Outcomes, positive: Side | None) -> Figures:
+    """Measure some classes against the rest or, without a positive side, the mean over classes."""
+    truth, predicted, group = outcomes.truth, outcomes.predicted, outcomes.group
+    count, is_graded = outcomes.scores.shape[1], predicted != UNGRADABLE
     tested = np.bincount(truth, minlength=count)
     present = np.flatnonzero(tested).tolist()
-    chosen = present if positive is None else [positive]
+    sides = [[each] for each in present] if positive is None else [positive]
 
     def share(hits: Array, among: Array) -> Estimate:
-        return _share(hits[among], group[among])
+        return share_of(hits[among], group[among])
 
-    def denied(each: int) -> Array:
-        return np.asarray(is_graded & (predicted != each))
+    def of_side(side: Side) -> dict[str, Estimate]:
+        is_ill, is_flagged = np.isin(truth, side), np.isin(predicted, side)
+        is_cleared, score = is_graded & ~is_flagged, outcomes.score_of(side)
+        strata = (outcomes.stratum == each for each in np.unique(outcomes.stratum))
+        return {
+            "auc": mean_of([auc_of(is_ill[each], score[each], group[each]) for each in strata]),
+            "sensitivity": share(is_flagged, is_ill),
+            "specificity": share(is_cleared, ~is_ill),
+            "ppv": share(is_ill, is_flagged),
+            "npv": share(~is_ill, is_cleared),
+        }
 
-    recalls = {each: share(predicted == each, truth == each) for each in {*present, *chosen}}
+    each_side = list(map(of_side, sides))
+    # Two classes' AUCs rank the same pairs, and among more, each two share a part of theirs.
+    shared = {"auc": 1 / max(len(sides) - 1, 1)}
     estimates = {
-        "accuracy": _share(truth == predicted, group),
-        "balanced_accuracy": _mean(list(recalls.values())),
-        "auc": _mean([_auc(truth == each, scores[:, each], group) for each in chosen]),
-        "sensitivity": _mean([recalls[each] for each in chosen]),
-        "specificity": _mean([share(denied(each), truth != each) for each in chosen]),
-        "ppv": _mean([share(truth == each, predicted == each) for each in chosen]),
-        "npv": _mean([share(truth != each, denied(each)) for each in chosen]),
+        "accuracy": share_of(truth == predicted, group),
+        "balanced_accuracy": mean_of([share(predicted == k, truth == k) for k in present]),
+        **{k: mean_of([each[k] for each in each_side], shared.get(k, 0)) for k in each_side[0]},
     }
+    if (grades := outcomes.grades) is not None:
+        graded = outcomes.where(is_graded)
+        estimates["kappa"] = kappa_of(grades[graded.truth], grades[graded.predicted], graded.group)
     pairs = (truth * count + predicted)[is_graded]
     return Figures(
         **{name: each.value for name, each in estimates.items()},
@@ -119,51 +136,3 @@ def figures_of(outcomes: Outcomes, positive: int | None) -> Figures:
         tested=tested,
         ungradable=len(truth) - len(pairs),
     )
-
-
-def _auc(is_positive: Array, scores: Array, groups: Array) -> Estimate:
-    """Return the area under the ROC curve, with Newcombe's (2006) score interval."""
-    ill, well = scores[is_positive], np.sort(scores[~is_positive])
-    if not (len(ill) and len(well)):
-        return Estimate()
-    beaten = np.searchsorted(well, ill, "left") + np.searchsorted(well, ill, "right")
-    m, n = (len(set(groups[side].tolist())) for side in (is_positive, ~is_positive))
-
-    def variance(area: float) -> float:
-        spread = (1 - area) / (2 - area) + area / (1 + area)
-        return area * (1 - area) * (1 + ((m + n) / 2 - 1) * spread) / (m * n)
-
-    return _score_interval(float(beaten.mean() / (2 * len(well))), variance)
-
-
-def _share(hits: Array, groups: Array) -> Estimate:
-    """Return a proportion, with Wilson's interval."""
-    if not (patients := len(set(groups.tolist()))):
-        return Estimate()
-    return _score_interval(float(hits.mean()), lambda share: share * (1 - share) / patients)
-
-
-def _score_interval(value: float, variance: Callable[[float], float]) -> Estimate:
-    """Find the true values from which ``value`` is at most 1.96 of their deviations away."""
-    ends = []
-    for outside in 0.0, 1.0:
-        inside = value
-        for _ in range(20):
-            middle = (inside + outside) / 2
-            if (middle - value) ** 2 <= _Z**2 * variance(middle):
-                inside = middle
-            else:
-                outside = middle
-        ends.append(inside)
-    return Estimate(value, *ends)
-
-
-def _mean(estimates: Sequence[Estimate]) -> Estimate:
-    """Average the estimates that exist; their intervals' arms add in squares."""
-    known = [each for each in estimates if not math.isnan(each.value)]
-    if not known:
-        return Estimate()
-    value = sum(each.value for each in known) / len(known)
-    below = math.hypot(*(each.value - each.low for each in known)) / len(known)
-    above = math.hypot(*(each.high - each.value for each in known)) / len(known)
-    return Estimate(value, value - below, value + above)

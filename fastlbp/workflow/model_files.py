@@ -14,16 +14,18 @@ from sklearn.utils.validation import check_is_fitted
 
 import fastlbp
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
 from fastlbp.io.atomic import replacing
 from fastlbp.io.folders import PathLike
-from fastlbp.workflow.model_steps import ARRAY_KINDS, UnknownStepError, decode, encode, migrate
+from fastlbp.workflow.migrations import VERSION, migrate
+from fastlbp.workflow.model_steps import ARRAY_KINDS, UnknownStepError, decode, encode
 
 FORMAT = "fastlbp model"
-VERSION = 2
 MAX_MODEL_BYTES = 2**32
 MAX_TEXT_BYTES = 2**22
 
 
+@public
 def save_model(model: Any, path: PathLike) -> None:
     """Write a fitted model to a file, whole or not at all.
 
@@ -53,6 +55,7 @@ def save_model(model: Any, path: PathLike) -> None:
     write_stored(path, encode(model, arrays), arrays)
 
 
+@public
 def load_model(path: PathLike) -> Any:
     """Read a model that ``save_model`` or ``fastlbp train`` wrote. No code in the file is run.
 
@@ -129,7 +132,8 @@ def read_stored(file: Any, size: int) -> tuple[Any, list[Array]]:
         arrays = [_read_array(archive, f"array{at}", ARRAY_KINDS) for at in range(len(members) - 1)]
     if header["sha256"] != _digest(header["model"], arrays):
         raise ValueError("its checksum is wrong")
-    return migrate(header["model"]) if header["version"] == 1 else header["model"], arrays
+    migrate(header["model"], arrays, header["version"])
+    return header["model"], arrays
 
 
 def _read_array(archive: zipfile.ZipFile, name: str, kinds: str) -> Array:

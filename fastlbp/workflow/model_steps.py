@@ -2,7 +2,9 @@
 
 import importlib
 import inspect
+import numbers
 import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from fastlbp.features.descriptors import all_descriptors
 
 ARRAY_KINDS = "biufU"
 
+# To let files hold another step, list it here; its options and fitted attributes are then kept.
 # Files name a step by its class, never by its module. Names stay for good; modules may move.
 _STEPS = {
     "fastlbp.estimators.bag_of_words": "BagOfWords",
@@ -39,16 +42,6 @@ _STEPS = {
 }
 _MODULE_OF = {name: module for module, names in _STEPS.items() for name in names.split()}
 
-# The options that came after format 1, with the values that do as its steps did.
-_FORMAT_1_OPTIONS: dict[str, dict[str, Any]] = {
-    "CellFeatures": {"white": "peak"},
-    "DetailBands": {"white": "peak"},
-    "FundusFeatures": {"white": "peak", "looks": False, "spots": False},
-    "HLBPFeatures": {"white": "peak"},
-    "TextureFeatures": {"white": "peak", "looks": False},
-    "WaveletFeatures": {"white": "peak"},
-}
-
 # These are about one machine: a cache folder, a number of threads, a log.
 _LOCAL_OPTIONS = ("memory", "n_jobs", "verbose")
 _FITTED_NAME = re.compile(r"[a-z]\w*[a-z0-9]_")
@@ -62,19 +55,25 @@ def encode(value: Any, arrays: list[Array]) -> Any:
     """Return a value as JSON's types. Its arrays are appended to ``arrays``, and named by place."""
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or type(value) in (bool, int, float, str):
+    if value is None or isinstance(value, bool):
         return value
-    if type(value) is list:
+    if isinstance(value, str):
+        return str.__str__(value)  # An enumeration's value, and not its name.
+    if isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if isinstance(value, np.random.RandomState | np.random.Generator):  # Only fitting needs one.
+        return None
+    if isinstance(value, list):
         return [encode(each, arrays) for each in value]
-    if type(value) is tuple:
-        return {"tuple": encode(list(value), arrays)}
-    if type(value) is dict:
+    if isinstance(value, Mapping):
         return {"dict": encode([list(pair) for pair in value.items()], arrays)}
-    if isinstance(value, np.ndarray) and value.dtype == object and value.ndim == 1:
-        return {"objects": encode(value.tolist(), arrays)}
     if isinstance(value, np.ndarray) and value.dtype.kind in ARRAY_KINDS:
         arrays.append(value)
         return {"array": len(arrays) - 1}
+    if isinstance(value, np.ndarray) and value.dtype.kind in "OT" and value.ndim == 1:
+        return {"objects": encode(value.tolist(), arrays)}
+    if isinstance(value, Collection):  # A range, say, or a pandas column.
+        return {"tuple": encode(list(value), arrays)}
     name = type(value).__name__
     if _step_class(name) is not type(value):
         raise TypeError(
@@ -112,18 +111,6 @@ def decode(data: Any, arrays: list[Array]) -> Any:
             vars(step).update({key: decode(each, arrays) for key, each in fitted.items()})
             return step
     raise ValueError(f"{data!r:.60} is no stored value")
-
-
-def migrate(data: Any) -> Any:
-    """Return a model of format 1 as ``encode`` would write it today."""
-    if isinstance(data, list):
-        return [migrate(each) for each in data]
-    if not isinstance(data, dict):
-        return data
-    data = {key: migrate(each) for key, each in data.items()}
-    if added := _FORMAT_1_OPTIONS.get(data.get("step", "")):
-        data["options"] |= added
-    return data
 
 
 def _new_step(name: str, options: dict[str, Any]) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fastlbp.datasets.dataset import refuse_replacing_labels
-from fastlbp.datasets.label_tables import TABLE_SUFFIXES
+from fastlbp.datasets.tables import TABLE_SUFFIXES
 from fastlbp.io.atomic import refuse_overwriting
 from fastlbp.io.folders import IMAGE_SUFFIXES, PathLike
 from fastlbp.io.stamps import stamp_in, stamp_of

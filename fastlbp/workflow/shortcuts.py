@@ -6,8 +6,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.workflow.figures import Figures, Outcomes, figures_of
-from fastlbp.workflow.glances import Glance
+from fastlbp.workflow.figures import Figures, Outcomes, Side, figures_of
+from fastlbp.workflow.provenance import Provenance
 from fastlbp.workflow.splits import Split
 
 _MOST_NEIGHBOURS = 15
@@ -15,17 +15,26 @@ _NEAR = 0.8  # of the model's lead over chance
 
 
 def shortcut_figures(
-    glances: Sequence[Glance], truth: Array, ties: Array, splits: list[Split], positive: int | None
+    provenances: Sequence[Provenance],
+    truth: Array,
+    ties: Array,
+    splits: list[Split],
+    positive: Side | None,
+    folds_are_sites: bool = False,
 ) -> Figures | None:
     """Cross-validate a classifier that sees only the frame's size, the surround and mean colour."""
-    if len(splits[0][0]) == 0 or any(each.cues is None for each in glances):
+    if len(splits[0][0]) == 0 or any(each.cues is None for each in provenances):
         return None
-    cues, classes = np.array([each.cues for each in glances]), max(truth.max(), positive or 0) + 1
+    cues, classes = (
+        np.array([each.cues for each in provenances]),
+        max([truth.max(), *(positive or [])]) + 1,
+    )
     scores = np.concatenate(
         [_votes(cues[train], truth[train], cues[test], classes) for train, test in splits]
     )
     tested = np.concatenate([test for _, test in splits])
-    outcomes = Outcomes(truth[tested], scores.argmax(axis=1), scores, ties[tested])
+    strata = np.repeat(np.arange(len(splits)) * folds_are_sites, [len(test) for _, test in splits])
+    outcomes = Outcomes(truth[tested], scores.argmax(axis=1), scores, ties[tested], strata)
     return figures_of(outcomes, positive)
 
 

@@ -1,6 +1,7 @@
 """Which images belong together, and the folds that keep them so."""
 
 import numbers
+import tempfile
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -12,20 +13,20 @@ from scipy.sparse.csgraph import connected_components
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import whole_number
 from fastlbp.recipes.folds import deal_folds
+from fastlbp.workflow.cohort import Cohort
 from fastlbp.workflow.copies import find_copies
-from fastlbp.workflow.glances import Glance
-from fastlbp.workflow.study import Study
+from fastlbp.workflow.provenance import Provenance
 
 Split = tuple[Array, Array]
 
 
-def tie_together(glances: Sequence[Glance], groups: Array | None) -> tuple[Array, int]:
+def tie_together(provenances: Sequence[Provenance], groups: Array | None) -> tuple[Array, int]:
     """Return a number for each image that its patient and its copies share, and count the copies.
 
     The numbers sort as the groups do, so a scikit-learn splitter cuts both alike.
     """
-    count = len(glances)
-    known = {at: each.fingerprint for at, each in enumerate(glances) if each.fingerprint}
+    count = len(provenances)
+    known = {at: each.fingerprint for at, each in enumerate(provenances) if each.fingerprint}
     pairs = np.array(list(known), np.intp)[find_copies(list(known.values()))]
     patient = np.arange(count) if groups is None else np.unique(groups, return_inverse=True)[1]
     originals = len(np.unique(_joined(pairs, count)))
@@ -37,13 +38,13 @@ def _joined(pairs: Array, count: int) -> Array:
     return np.asarray(connected_components(links, directed=False)[1], np.intp)
 
 
-def make_splits(folds: Any, study: Study, ties: Array, random_state: int | None) -> list[Split]:
+def make_splits(folds: Any, cohort: Cohort, ties: Array, random_state: int | None) -> list[Split]:
     """Return each fold's training and test rows, and make sure that all classes are trained."""
-    labels = study.labels
+    labels = cohort.labels
     if isinstance(folds, str):
         if folds != "site":
             raise ValueError(f'folds must be a number, "site" or a splitter, not {folds!r}')
-        splits = _site_splits(study.sites, labels, ties)
+        splits = _site_splits(cohort.sites, labels, ties)
     elif isinstance(folds, numbers.Real):
         count = min(whole_number("folds", folds, 2), _most_patients(labels, ties))
         if random_state is not None:
@@ -112,6 +113,14 @@ def _site_splits(sites: Array | None, labels: Array, ties: Array) -> list[Split]
     return splits
 
 
+def are_sites(splits: list[Split], sites: Array | None) -> bool:
+    """Whether each fold tests one site, and has learnt from none of that site's images."""
+    return sites is not None and all(
+        (sites[test] == sites[test[0]]).all() and not (sites[train] == sites[test[0]]).any()
+        for train, test in splits
+    )
+
+
 def describe_left_out(splits: list[Split], count: int) -> str:
     """Say how many images the folds by site could not train on."""
     most = max(count - len(train) - len(test) for train, test in splits)
@@ -128,3 +137,28 @@ def describe_grouping(splits: list[Split], ties: Array, has_patients: bool, copi
     if has_patients:
         return f"by patient ({len(set(ties.tolist()))} groups){also}"
     return f"by image{also}; without patient ids, a patient may be on both sides"
+
+
+def take(rows: Any, chosen: Array) -> Any:
+    """Return a copy of some rows of a list, an array or a data frame, by position."""
+    if isinstance(rows, Sequence):
+        return [rows[at] for at in chosen]
+    return getattr(rows, "iloc", rows)[chosen]
+
+
+class RowsOnDisk:
+    """A recipe's rows in a temporary file, so that memory need hold only one fold's copy."""
+
+    def __init__(self, rows: Array) -> None:
+        self.file, self.dtype = tempfile.TemporaryFile(), rows.dtype  # noqa: SIM115
+        self.file.write(rows.view(np.uint8).data)
+
+    def __getitem__(self, chosen: Array) -> Array:
+        rows = np.empty((len(chosen), self.dtype.itemsize), np.uint8)
+        for row, at in zip(rows, chosen.tolist(), strict=True):
+            self.file.seek(at * self.dtype.itemsize)
+            self.file.readinto(row.data)
+        return rows.view(self.dtype)[:, 0]
+
+    def close(self) -> None:
+        self.file.close()

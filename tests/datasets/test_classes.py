@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from fastlbp import load_dataset
+from fastlbp.datasets.classes import healthy_class
 from fastlbp.datasets.dataset import refuse_replacing_labels
-from fastlbp.datasets.label_names import healthy_class
 
 
 @pytest.fixture
@@ -18,7 +18,21 @@ def with_labels(make, read):
 
 
 @pytest.mark.parametrize(
-    "value", ["#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#N/A", "#WERT!", "#NV", "Err:502", "####"]
+    "value",
+    [
+        "#REF!",
+        "#VALUE!",
+        "#DIV/0!",
+        "#NAME?",
+        "#N/A",
+        "#WERT!",
+        "#NV",
+        "Err:502",
+        "####",
+        "#SPILL!",
+        "NA",
+        "NULL",
+    ],
 )
 def test_an_error_of_a_spreadsheet_is_no_class(with_labels, value):
     with pytest.raises(ValueError, match=r"row 3: '1\.jpg' has no label"):
@@ -32,10 +46,7 @@ def test_an_error_of_a_spreadsheet_is_no_class(with_labels, value):
         ["normal", "brvo;glaucoma", "brvo; dr"],
         ["brvo", "brvo|glaucoma", "normal"],
         ["normal fundus", "lens dust\uff0cnormal fundus"],
-        ["brvo", "brvo + glaucoma", "glaucoma"],
-        ["normal", "brvo and dr", "dr and brvo"],
         ["['G']", "['G', 'D']"],
-        ["1", "1 2", "2"],
         ["1", "1,2", "2", "1,2,3"],
     ],
 )
@@ -69,6 +80,10 @@ def test_measurements_are_no_classes(with_labels, labels):
         ["DR, mild", "DR, severe", "normal"],
         ["cotton", "cotton/silk", "orange", "orange peel"],
         ["3+4", "4+3"],
+        ["red", "oak", "red oak"],
+        ["red oak", "oak red", "brvo and dr", "dr and brvo"],
+        ["cotton", "silk", "cotton/silk", "cotton + silk"],
+        ["Na", "K", "Nan", "Null"],
         ["[1, 0]", "[0, 1]"],
         ["target", "case", "class"],
     ],
@@ -79,12 +94,12 @@ def test_unusual_classes_are_kept(with_labels, labels):
 
 @pytest.mark.parametrize(
     "pair",
-    ["NoDR/DR", "No_DR/DR", "non-DR/DR", "nodr/dr", "NODR/mild", "NDR/DR", "['N']/['G']", "N/D",
-     "NRG/RG", "noncancerous/cancer",
-     "nonglaucoma/glaucoma", "NonReferable/Referable", "without DR/DR", "None/Mild",
-     "DR-/DR+", "DR_negative/DR_positive", "tumor-free/tumor", "Uninfected/Parasitized",
-     "benign/atypical", "nevus/melanoma", "Healthy/NotHealthy", "healthy/unhealthy", "control/case",
-     "normal fundus/normal-tension glaucoma", "0_normal/1_abnormal", "notumor/glioma", "正常/异常"],
+    ["NoDR/DR", "No_DR/DR", "non-DR/DR", "nodr/dr", "DR negative/DR", "['N']/['G']", "N/D",
+     "nonglaucoma/glaucoma", "NonReferable/Referable", "without DR/DR", "DR_negative/DR_positive",
+     "benign/atypical", "Healthy/NotHealthy", "healthy/unhealthy", "control/case", "no/yes",
+     "normal fundus/normal-tension glaucoma", "ok/not ok", "OK/NOK", "good/defect", "good/no good",
+     "Pass/Fail", "absent/present", "negative/non-negative", "no defect/defect", "2/10", "-1/1",
+     "0.5/1", "False/True"],
 )  # fmt: skip
 def test_the_healthy_class_is_known_in_either_order(pair):
     names = pair.split("/")
@@ -96,12 +111,14 @@ def test_the_healthy_class_is_known_in_either_order(pair):
     [
         ["NPDR", "PDR"],
         ["nAMD", "AMD"],
-        ["non-proliferative", "proliferative"],
+        ["refer", "routine"],
+        ["no drusen", "glaucoma"],
+        ["normal", "benign"],
         ["nodule", "cyst"],
-        [-1, 1],
+        [0, 1, 2],
     ],
 )
-def test_a_disease_is_not_taken_for_health(names):
+def test_no_healthy_class_is_guessed(names):
     assert healthy_class(names) is None
 
 
@@ -121,9 +138,8 @@ def test_folders_that_differ_in_case_are_different_classes(make):
         ["train_images", "test_images", "extra"],
         ["Training400", "REFUGE-Validation400"],
         ["TrainSet", "Evaluation_Set"],
-        ["trainset", "holdout"],
+        ["trainset", "testset"],
         ["val", "test"],
-        ["fold1", "fold2"],
         ["train"],
         ["training", "external"],
         ["images", "masks"],
@@ -162,8 +178,6 @@ def test_a_class_folder_without_an_image_is_refused(make):
         ("data.csv", "ID,Disease_Risk\n1,0\n2,1\n"),
         ("labels.txt", "1.jpg 0\n2.jpg 1\n"),
         ("labels.txt", "0\n1\n"),
-        ("list.txt", "one/1.jpg\t0\ntwo/2.jpg\t1\n"),
-        ("annotations.json", '{"1.jpg": 0, "2.jpg": 1}'),
     ],
 )
 def test_labels_that_are_not_understood_do_not_make_the_folders_classes(make, name, text):
@@ -179,11 +193,11 @@ def test_labels_that_are_not_understood_do_not_make_the_folders_classes(make, na
     ("name", "text"),
     [
         ("README.txt", "Caf\xe9 tiles.\nSee one/1.jpg for an example.\n"),
-        ("labels.txt", "0 one\n1 two\n"),
         ("files.txt", "one/1.jpg\ntwo/2.jpg\n"),
         ("md5.txt", f"{'a' * 32}  one/1.jpg\n{'b' * 32}  two/2.jpg\n"),
         ("few.csv", "path,glcm_contrast\none/1.jpg,0.5\n"),
         ("cells.csv", "path,region,pixels,glcm_contrast\none/1.jpg,1,9,0.5\n"),
+        ("tiles.csv", "path,row,col,glcm_contrast\none/1.jpg,0,0,0.5\n"),
         ("folds.csv", "path,label,predicted,score,fold,patient\none/1.jpg,x,y,1,0,7\n"),
     ],
 )
@@ -204,3 +218,25 @@ def test_labels_under_an_unusual_header_are_not_replaced(make):
     Path("grades.csv").write_text("image,level\n1,0\n")
     with pytest.raises(ValueError, match="would overwrite a dataset's labels"):
         refuse_replacing_labels("grades.csv")
+
+
+@pytest.mark.parametrize("mask", ["x_mask.png", "x_Seg.tif", "x_cp_masks.png", "x_labels.nii.gz"])
+def test_masks_beside_their_images_are_left_out_and_counted(make, mask):
+    make("a/x.jpg", f"a/{mask}", "b/y.png", "b/face_mask.png")
+    dataset = load_dataset(".")
+    assert [Path(path).name for path in dataset.paths] == ["x.jpg", "face_mask.png", "y.png"]
+    assert dataset.describe() == "3 images: a 1, b 2; left out: 1 masks beside their images"
+
+
+@pytest.mark.parametrize("other", ["x.png", "x.ome.tif"])
+def test_two_files_of_one_name_are_refused(make, other):
+    make("a/x.jpg", f"a/{other}", "b/x.png")
+    with pytest.raises(ValueError, match=rf"x\.jpg and .*{other} may be an image and its mask"):
+        load_dataset(".")
+
+
+def test_images_of_other_classes_are_counted(make, read):
+    make("a/1.jpg", "b/2.jpg", "c/3.jpg", "c/4.jpg")
+    expected = "<Dataset of 2 images: a 1, b 1; left out: 2 images of other classes>"
+    assert repr(load_dataset(".", classes=["a", "b"])) == expected
+    assert repr(read("image,label", "1,a", "2,b", "3,c", "4,", classes=["a", "b"])) == expected

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from fastlbp import load_dataset
-from fastlbp.datasets import label_tables
+from fastlbp.datasets import tables
 from fastlbp.datasets.dataset import refuse_replacing_labels
 from fastlbp.io.csv_text import write_csv
 
@@ -99,8 +99,10 @@ def test_another_encoding_is_named_and_then_read(folder, encoding, row):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("a.jpg", "z.jpg", "row 2: there is no image 'normal/z.jpg'"),
-        ("normal/a.jpg", "C:\\eyes\\z.jpg", "row 2: there is no image C:.*nor one of that name"),
+        ("a.jpg", "z.jpg", "row 2: there is no image 'normal/z.jpg'.* 1 of the table's 4 .*rows$"),
+        ("normal/a.jpg", "C:\\eyes\\z.jpg", "row 2: there is no image 'C:"),
+        (".jpg", ".tif", "row 2: .* 3 of the table's 4 images: restore"),
+        ("/", "/x", "row 2: .* 4 of the table's 4 images: is root="),
         ("normal/a.jpg", "", "row 2: it names no image"),
         ("brvo,2", ",2", "row 4: .* has no label"),
         ("brvo,2", "N/A,2", "row 4: .* has no label"),
@@ -160,7 +162,7 @@ def test_two_sheets_of_labels_need_a_choice(folder):
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(folder, monkeypatch):
-    monkeypatch.setattr(label_tables, "MAX_TABLE_BYTES", 2**20)
+    monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 2**20)
     with zipfile.ZipFile(folder / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(2**21))
     with pytest.raises(ValueError, match="may unpack to 1 MB"):
@@ -215,7 +217,7 @@ def test_a_mutated_table_gives_real_files_or_an_error_that_names_it(folder, suff
     table = folder / f"labels{suffix}"
     clean = CLEAN.encode() if suffix == ".csv" else save_workbook(table, a=ROWS).read_bytes()
     rng, errors = np.random.default_rng(0), []
-    for _ in range(400 if suffix == ".csv" else 80):
+    for _ in range(trials := 400 if suffix == ".csv" else 80):
         start = rng.integers(len(clean))
         patch = bytes(rng.choice(list(b',;"\n\r\t\0\\/. a1\xff'), rng.integers(4)).tolist())
         table.write_bytes(clean[:start] + patch + clean[start + rng.integers(4) :])
@@ -226,13 +228,23 @@ def test_a_mutated_table_gives_real_files_or_an_error_that_names_it(folder, suff
             continue
         assert set(dataset.paths) <= {str(folder / name) for name in FILES}
         assert len(dataset.labels) == len(dataset.paths) > 0
-    assert errors
+    assert 0 < len(errors) < trials
     assert all(error.startswith(f"{table}: ") for error in errors)
 
 
 @pytest.mark.parametrize(
     "name",
-    ["Pat. ID", "PatID", "Patienten-Nr.", "ID del paciente", "N° patient", "AnonPatientID", "ID"],
+    [
+        "Pat. ID",
+        "PatID",
+        "Patienten-Nr.",
+        "ID del paciente",
+        "Patient No.",
+        "Subject number",
+        "Patient #",
+        "AnonPatientID",
+        "ID",
+    ],
 )
 def test_a_patient_column_is_known_by_other_names(folder, name):
     assert_clean(load(folder, CLEAN.replace("patient", name)), folder)
@@ -267,7 +279,7 @@ def test_a_table_of_features_is_passed_over_unread_until_it_has_labels(folder, m
     header, zeros = ["path", *(f"lbp_{at}" for at in range(10))], [0] * 10
     write_csv(folder / "features.csv", header, ([name, *zeros] for name in FILES))
     with monkeypatch.context() as patch:
-        patch.setattr(label_tables, "MAX_TABLE_BYTES", 100)
+        patch.setattr(tables, "MAX_TABLE_BYTES", 100)
         assert load_dataset(folder).source == folder
     rows = ([name, *zeros, *rest] for name, *rest in ROWS[1:])
     write_csv(folder / "features.csv", [*header, "label", "patient"], rows)
@@ -281,12 +293,20 @@ def test_training_and_validation_folders_are_no_classes(folder):
         load_dataset(folder)
 
 
-@pytest.mark.parametrize(
-    ("header", "said"), [("图像,诊断,患者\n", "its columns '图像', '诊断'"), ("", "no header")]
-)
+@pytest.mark.parametrize(("header", "said"), [("图像,诊断,患者\n", "'图像', '诊断'"), ("", "none")])
 def test_a_table_with_unknown_names_is_neither_passed_over_nor_replaced(folder, header, said):
     (folder / "labels.csv").write_text(CLEAN.replace("path,label,patient\n", header), "utf-8")
-    with pytest.raises(ValueError, match=f"labels.csv: it lists images under {said}"):
+    with pytest.raises(ValueError, match=f"labels.csv: there is no column 'label' among {said}"):
         load_dataset(folder)
     with pytest.raises(ValueError, match="would overwrite a dataset's labels"):
         refuse_replacing_labels(folder / "labels.csv")
+
+
+def test_any_column_can_be_had_for_each_image(folder):
+    cameras = ["Camera", "Canon", "canon", "NA", "Zeiss"]
+    lines = [f"{line},{camera}" for line, camera in zip(CLEAN.splitlines(), cameras, strict=True)]
+    dataset = load(folder, "\n".join(lines))
+    assert dataset.column("camera").tolist() == ["canon", "canon", "missing", "Zeiss"]
+    assert load_dataset(folder, classes=["brvo"]).column("patient").tolist() == GROUPS[2:]
+    with pytest.raises(ValueError, match="one column 'age' among 'path'"):
+        dataset.column("age")

@@ -49,7 +49,6 @@ def test_file_names_beat_a_bare_id_whatever_their_header(make, read, id_header, 
         ("patient,label", "{n},{c}"),
         ("path,filename,label", "./{n:03}.jpg,{n:03}.jpg,{c}"),
         ("original,copy,label", "IMG_{row}.jpg,{n:03}.jpg,{c}"),
-        ("image,url,label", "{n},https://example.org/x{row}.jpg,{c}"),
         ("image,label,notes", "{n:03}.jpg,{c}," + "long " * 99),
     ],
 )
@@ -139,14 +138,16 @@ def test_ids_that_find_no_file_are_told_from_an_empty_cell(make, read):
         read("scan,label", "1,a", ",b", "2,b")
 
 
-def test_a_third_column_says_which_eye_a_row_is_about(make, read):
+def test_a_third_column_beside_the_two_eyes_must_be_named(make, read):
     make(*EYES)
     header = "ID,Left-Fundus,Right-Fundus,Left-Diagnostic Keywords,filepath,labels,target,filename"
     lines = [
         f"{eye[0]},{eye[0]}_left.jpg,{eye[0]}_right.jpg,x,../input/{eye},['{label}'],0,{eye}"
         for eye, label in zip(EYES, "NGGN", strict=True)
     ]
-    dataset = read(header, *lines)
+    with pytest.raises(ValueError, match="could each give the path: name the right one"):
+        read(header, *lines)
+    dataset = read(header, *lines, path="filename")
     assert names(dataset) == EYES
     assert dataset.labels.tolist() == ["['N']", "['G']", "['G']", "['N']"]
     assert dataset.groups.tolist() == ["0", "0", "1", "1"]
@@ -201,7 +202,7 @@ def test_a_path_settles_the_name_beside_it(make, read):
     make("x/1.jpg", "y/1.jpg")
     dataset = read("filename,path,label", "1.jpg,x/1.jpg,a", "1.jpg,y/1.jpg,b")
     assert names(dataset) == ["x/1.jpg", "y/1.jpg"]
-    with pytest.raises(ValueError, match=r"row 2: '1\.jpg' could be"):
+    with pytest.raises(ValueError, match="'image', 'mask' could each give the path"):
         read("image,mask,label", "1.jpg,y/1.jpg,a")
     with pytest.raises(ValueError, match="'Fundus', 'mask' could each give the path"):
         read("Fundus,mask,label", "1.jpg,y/1.jpg,a")

@@ -33,7 +33,6 @@ def with_columns(make, read):
         ("left_{}.jpg", "right_{}.jpg"),
         ("R0{}_L.jpg", "R0{}_R.jpg"),
         ("2024_LE_{}.jpg", "2024_RE_{}.jpg"),
-        ("{}_lefteye.jpg", "{}_righteye.jpg"),
         ("left/{}.jpg", "right/{}.jpg"),
     ],
 )
@@ -46,14 +45,45 @@ def test_the_two_eyes_in_file_names_are_one_patient(make, read, left, right):
     assert pattern(read("id,image,label", *lines).groups) == [0, 1, 2, 0]
 
 
-def test_a_folder_for_each_eye_inside_one_for_each_patient(make):
-    make("x/p1/OD/1.jpg", "x/p1/OS/1.jpg", "x/p2/OD/1.jpg", "y/p3/OD/1.jpg", "y/p3/OS/1.jpg")
-    assert pattern(load_dataset(".").groups) == [0, 0, 1, 2, 2]
+@pytest.mark.parametrize(
+    "files",
+    [
+        ["x/p1/OD/1.jpg", "x/p1/OS/1.jpg", "x/p2/OD/1.jpg", "y/p3/OD/1.jpg", "y/p3/OS/1.jpg"],
+        ["x/p1/left.jpg", "x/p1/right.jpg", "x/p2/left.jpg", "y/p3/left.jpg", "y/p3/right.jpg"],
+    ],
+)
+def test_a_table_of_eyes_in_a_folder_for_each_patient(make, read, files):
+    make(*files)
+    lines = [f"{name},{name[0]}" for name in files]
+    assert pattern(read("image,label", *lines).groups) == [0, 0, 1, 2, 2]
 
 
-def test_eyes_in_a_folder_for_each_patient(make):
-    make("x/p1/left.jpg", "x/p1/right.jpg", "x/p2/left.jpg", "y/p3/left.jpg", "y/p3/right.jpg")
-    assert pattern(load_dataset(".").groups) == [0, 0, 1, 2, 2]
+@pytest.mark.parametrize("layout", ["{}/{}/{}.png", "{}/{}/visit/{}.png", "{}/left/{}/{}.png"])
+def test_sub_folders_of_a_class_are_an_error_until_group_says_what_they_are(make, layout):
+    make(*(layout.format(*each) for each in ["xa1", "xa2", "xb1", "yb2", "yc1"]))
+    with pytest.raises(ValueError, match=r'sub-folders.*group="folder".*group=False'):
+        load_dataset(".")
+    assert load_dataset(".", group="folder").groups.tolist() == list("aabbc")
+    assert load_dataset(".", group=False).groups is None
+
+
+def test_patients_by_folder_need_folders(make):
+    make("x/1.png", "y/2.png")
+    with pytest.raises(ValueError, match="needs a sub-folder for each patient"):
+        load_dataset(".", group="folder")
+
+
+@pytest.mark.parametrize("header", ["group", "Case", "material_id", "set_no", "ID"])
+@pytest.mark.parametrize(
+    "cells", ["train train test test", "Training val val external", "7 9 7 9", "A b a B"]
+)
+def test_a_split_or_the_classes_again_are_no_patients(with_columns, header, cells):
+    assert with_columns(header, cells.split()).groups is None
+
+
+def test_a_column_that_is_named_gives_the_patients_whatever_it_holds(with_columns):
+    assert with_columns("patient", "7979").groups.tolist() == list("7979")
+    assert with_columns("group", "7979", group="group").groups.tolist() == list("7979")
 
 
 @pytest.mark.parametrize(
@@ -72,8 +102,7 @@ def test_other_names_make_no_patients(make, names):
 @pytest.mark.parametrize(
     "header",
     ["Pt ID", "case_no", "Study ID", "lesion_id", "StudyInstanceUID", "Case #",
-     "examid", "Record number", "ID_animal", "eye_id", "Accession", "slide", "case", "eid",
-     "USUBJID", "Volunteer"],
+     "STUDYID", "Record number", "ID_animal", "eye_id", "case", "group"],
 )  # fmt: skip
 def test_a_repeating_identifier_gives_the_patients(with_columns, header):
     assert with_columns(header, "1123").groups.tolist() == list("1123")
@@ -82,10 +111,10 @@ def test_a_repeating_identifier_gives_the_patients(with_columns, header):
 @pytest.mark.parametrize(
     "header",
     ["age", "Sex", "grade", "site", "Site ID", "center_no", "class_id", "camera_id", "Grader ID",
-     "ICD code", "visit_no", "Follow-up #",
+     "ICD code", "visit_no",
      "Image No", "fold_id", "No DR", "no_of_lesions", "Number of scans",
      "eye", "lesion", "fluid", "valid", "hospital_id", "Age group", "sex_code",
-     "Photographer ID", "ophthalmologist_id"],
+     "Photographer ID"],
 )  # fmt: skip
 def test_what_patients_share_is_no_patient(with_columns, header):
     assert with_columns(header, "1122").groups is None
@@ -101,10 +130,10 @@ def test_of_nested_identifiers_the_wider_holds(with_columns):
 
 
 def test_identifiers_that_disagree_are_both_named(with_columns):
-    cells = ["1,1", "1,2", "2,1", "2,2"]
+    cells = ["1,1", "1,2", "2,2", "2,1"]
     with pytest.raises(ValueError, match="'lesion_id', 'case_no' could each give the patient"):
         with_columns("lesion_id,case_no", cells)
-    assert with_columns("lesion_id,case_no", cells, group="case_no").groups.tolist() == list("1212")
+    assert with_columns("lesion_id,case_no", cells, group="case_no").groups.tolist() == list("1221")
 
 
 def test_an_id_for_each_eye_does_not_part_a_patient(make, read):

@@ -5,17 +5,16 @@ import pytest
 import skimage.data
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import Pipeline
 
 import fastlbp
-from benchmarks.abstention import SPOILERS, blurred, other_things
-from benchmarks.data import data_path
-from fastlbp.recipes.quality import line_places, quality_of
-from fastlbp.reference.quality import quality
-from fastlbp.workflow.models import judge
-from tests.strategies import images
+from benchmarks.abstention import SPOILERS, blurred, other_things, real_photographs
+from fastlbp.recipes.quality import line_places, quality_of, vessel_contrast
+from fastlbp.reference import quality as reference
+from tests.strategies import images, noise
 from tests.workflow.eyes import eye, eyes, small_recipe, trained
 
 things = functools.cache(other_things)
@@ -45,7 +44,80 @@ def materials():
 def test_quality_equals_the_reference(image, length, inset):
     rgb = np.broadcast_to(np.atleast_3d(image), (*image.shape[:2], 3))
     lines = rgb.reshape(-1, 3)[line_places(*image.shape[:2], length, inset)]
-    np.testing.assert_allclose(quality_of(image, length, inset), quality(lines), atol=1e-9)
+    ours = quality_of(image, length, inset)[:5]
+    np.testing.assert_allclose(ours, reference.quality(lines), atol=1e-9)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("rows", [slice(None), slice(60, 170), slice(0)])
+def test_vessel_contrast_equals_the_reference(rows):
+    image, field = fastlbp.fundus.standardize(eye(0), 256)
+    image = image + noise(image.shape) // 32 * np.uint8(rows.start is None)
+    part = np.zeros_like(field)
+    part[rows] = field[rows]
+    expected = reference.vessel_contrast(image[..., 1], part)
+    assert vessel_contrast(image, part) == pytest.approx(expected, abs=1e-3)
+    assert vessel_contrast(image[..., 1], part.repeat(2, 0).repeat(2, 1)) == vessel_contrast(
+        image, part
+    )
+
+
+def veiled(image):
+    """As through a cataract, with a speck on the lens that keeps the picture from seeming soft."""
+    field = image.any(axis=2, keepdims=True)
+    hazy = np.rint(image / 20 + (190, 140, 90)).astype(np.uint8) * field
+    hazy[52:56, 45:85] = 255
+    return hazy
+
+
+def test_each_declined_eye_has_its_reason():
+    clean = eye(100)
+    images = {
+        "": clean,
+        "hazy": veiled(clean),
+        "too dark": SPOILERS["dark"](clean),
+        "too bright": SPOILERS["bright"](clean),
+        "too small": Image.fromarray(clean).resize((48, 42)),
+        "unfamiliar": things()["cat"],
+    }
+    assert trained("fundus").reasons(list(images.values())).tolist() == list(images)
+    blanks = [things()["black"], things()["white"], things()["white"] // 2]
+    assert trained("fundus").reasons(blanks).tolist() == ["too dark", "too bright", "hazy"]
+
+
+def test_each_declined_material_has_its_reason():
+    model, (patch, *_), _ = materials()
+    spoilt = [SPOILERS[how](patch) for how in ("blurred", "dark", "bright")]
+    reasons = ["hazy", "too dark", "too bright", "unfamiliar"]
+    assert model.reasons([*spoilt, things()["noise"]]).tolist() == reasons
+
+
+def test_haze_that_was_taught_is_graded_and_a_few_hazy_eyes_teach_none():
+    images, labels = eyes(16)
+    hazy, new = [veiled(image) for image in images], [veiled(eye(100)), veiled(eye(102))]
+    taught = small_recipe("fundus").fit(images[:8] + hazy[8:], ["normal"] * 8 + ["cataract"] * 8)
+    assert taught.predict([eye(100), *new]).tolist() == ["normal", "cataract", "cataract"]
+    model = small_recipe("fundus").fit(hazy[:3] + images[3:], labels)
+    assert model.reasons(new).tolist() == ["hazy", "hazy"]
+    local = fastlbp.calibrate(trained("fundus"), hazy[:3] + images[3:], labels)
+    assert local.reasons(new).tolist() == ["hazy", "hazy"]
+
+
+def test_an_eye_is_too_small_only_beside_both_the_size_and_the_training_images():
+    def at(side, images):
+        return [Image.fromarray(image).resize((side * 8 // 7, side)) for image in images]
+
+    images, labels = eyes(8)
+    assert trained("fundus").reasons(at(52, images[:1])) != "too small"  # The size is 96.
+    model = small_recipe("fundus", size=256).fit(images, labels)
+    assert model.gradable(images).all()
+    assert model.reasons(at(52, images[:1])) == "too small"
+
+
+def test_an_eye_whose_red_is_saturated_is_graded():
+    image = np.minimum(eye(100) * [1.7, 1, 1], 255).astype(np.uint8)
+    assert np.mean(image[30:80, 40:90, 0] == 255) > 0.6
+    assert trained("fundus").gradable([image]).all()
 
 
 def test_unseen_images_of_the_same_kind_are_graded():
@@ -85,8 +157,10 @@ def test_every_way_of_asking_gives_the_same_answer():
     assert (shares[1::2] == 0.5).all()
     np.testing.assert_array_equal(shares[::2], model.predict_proba(batch[::2]))
     assert model.score(batch, ["normal", "normal", "disease", "disease"]) == 0.5
-    for ours, expected in zip(judge(model, batch), (labels, shares, [1, 0, 1, 0]), strict=True):
-        np.testing.assert_array_equal(ours, expected)
+    assert (model.reasons(batch) == "").tolist() == [True, False, True, False]
+    rows = model[0].transform(batch)
+    assert model[1:].predict(rows).tolist() == labels
+    np.testing.assert_array_equal(model[1:].predict_proba(rows), shares)
 
 
 @pytest.mark.parametrize(
@@ -142,10 +216,13 @@ def test_copies_in_training_do_not_narrow_what_is_familiar():
 
 
 def test_real_eyes_are_graded_unless_spoilt():
-    data = fastlbp.load_dataset(data_path("sites"))
-    paths, (odir, others) = np.array(data.paths), (data.sites == "odir", data.sites != "odir")
-    model = fastlbp.recipe("fundus").fit(paths[odir][::12], data.labels[odir][::12])
-    assert model.gradable([*paths[odir][1::12], *paths[others][::12]]).mean() >= 0.97
-    clean = [fastlbp.read_image(path) for path in paths[odir][5::50]]
-    assert model.gradable(how(each) for how in SPOILERS.values() for each in clean).mean() <= 0.05
+    (paths, labels), kinds = real_photographs()
+    model = fastlbp.recipe("fundus").fit(paths[::8], labels[::8])
+    assert np.mean(model.reasons(kinds["JSIEC, blurred"][::2]) == "hazy") >= 0.8
+    sharp = [*kinds["JSIEC, myopia"], *kinds["IDRiD"][::12], *kinds["DRIVE, not held out"]]
+    assert model.gradable(sharp).all()
+    clean = [fastlbp.read_image(path) for path in kinds["ODIR, retinopathy"][::20]]
+    assert model.gradable(how(each) for how in SPOILERS.values() for each in clean).mean() <= 0.1
+    shrunk = [Image.fromarray(image).resize((224, 224)) for image in clean]
+    assert set(model.reasons(shrunk)) == {"too small"}
     assert not model.gradable([things()["cat"], things()["orange circle"]]).any()

@@ -122,4 +122,4 @@ def test_the_white_that_training_images_share(whites, usual):
 def test_the_white_can_be_given():
     step = texture().set_params(features__white=4095)[0]
     dark = twelve_bit(PATCHES[0], 0.2)
-    np.testing.assert_array_equal(step.row(dark), step.row(eight_bit(dark, 4095)))
+    np.testing.assert_array_equal(*step.transform([dark, eight_bit(dark, 4095)])["features"])

@@ -57,6 +57,7 @@ def test_a_rare_class_is_found(model):
 def test_the_svm_keeps_scikit_learns_conventions():
     results = check_estimator(TunedSVM(), on_fail=None, on_skip=None)
     assert [each["check_name"] for each in results if each["status"] == "failed"] == []
+    assert sum(each["status"] == "passed" for each in results) > 40
 
 
 def test_the_scaler_equals_scikit_learns_and_leaves_constants_alone():

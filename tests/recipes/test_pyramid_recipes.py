@@ -112,8 +112,8 @@ def test_the_texture_recipe_tells_colours_apart():
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000), (3000, 2, 3)])
 def test_the_texture_recipe_takes_any_proportions(shape):
-    row = fastlbp.recipe("texture", size=64)[0].transform([noise(shape)])
-    assert row.shape == (1, 1802)
+    row = fastlbp.recipe("texture", size=64)[0].transform([noise(shape)])["features"]
+    assert row.shape == (1, 1494)
     assert np.isfinite(row).all()
 
 

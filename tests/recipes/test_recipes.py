@@ -1,9 +1,11 @@
+import inspect
 import pickle
 import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from PIL import Image
 from skimage.exposure import equalize_hist
 from sklearn.base import clone
@@ -12,10 +14,12 @@ from sklearn.pipeline import Pipeline
 
 import fastlbp
 from benchmarks.data import data_path
-from fastlbp.recipes import photographs
+from fastlbp.recipes import prediction
 from fastlbp.recipes.catalog import RECIPES
 from fastlbp.recipes.fundus_features import FundusFeatures
 from fastlbp.recipes.paper_features import equalized
+from fastlbp.recipes.photographs import Description
+from fastlbp.recipes.quality import Quality
 from tests.workflow.eyes import eye, eyes, scores, small_recipe, trained, write_eyes
 
 every_recipe = pytest.mark.parametrize("name", RECIPES)
@@ -106,7 +110,7 @@ def test_a_recipe_is_a_scikit_learn_pipeline(name):
 def test_a_long_batch_is_predicted_in_blocks(monkeypatch, tmp_path):
     model, images = trained("hlbp-svm"), eyes(7, 100)[0]
     expected = model.decision_function(images)
-    monkeypatch.setattr(photographs, "_BLOCK_ROWS", 3)
+    monkeypatch.setattr(prediction, "_BATCH_ROWS", 3)
     np.testing.assert_allclose(model.decision_function(iter(images)), expected)
     Image.fromarray(eye(0)[..., ::-1]).save(tmp_path / "blue.png")
     with pytest.raises(ValueError, match=r"blue\.png: the colours"):
@@ -138,7 +142,7 @@ def test_wavelet_ssim_keeps_no_brightness():
     ("name", "options", "message"),
     [
         ("svm", {}, "must be one of 'fundus'"),
-        ("hlbp-svm", {"sigma": 1}, "no option 'sigma'; it has size"),
+        ("hlbp-svm", {"sise": 1}, r"recipe\('hlbp-svm'\) has no option 'sise'.*'size'"),
         ("hlbp-svm", {"size": 10**6}, "size must be from 32 to 4096"),
         ("hlbp-svm", {"kernel": "poly"}, "kernel must be one of"),
         ("bow-svm", {"features": ["sift"]}, "each of features"),
@@ -160,8 +164,9 @@ def test_training_holds_each_row_only_once():
     """At 67 KB a row, that is what lets 35,000 photographs fit in 4 GB."""
 
     class Rows(FundusFeatures):
-        def measure(self, image):
-            return np.random.default_rng(image[0, 0]).random(16_780, np.float32)
+        def describe(self, image):
+            values = np.random.default_rng(image[0, 0]).random(16_780, np.float32)
+            return Description(values, Quality(*values[:9]), values[:200])
 
     def peak(count):
         model = fastlbp.recipe("fundus").set_params(features=Rows())
@@ -181,7 +186,7 @@ def test_fitting_on_rows_leaves_them_as_they_were():
     model = small_recipe("fundus").fit(images, labels)
     rows = model[0].transform(images)
     model[1:].fit(rows, labels)
-    np.testing.assert_array_equal(rows, model[0].transform(images))
+    np.testing.assert_array_equal(rows["features"], model[0].transform(images)["features"])
 
 
 @pytest.mark.parametrize("dtype", ["Int64", "boolean", "category", object])
@@ -212,3 +217,19 @@ def test_a_reversed_image_in_a_pandas_column_is_named(tmp_path):
     Image.fromarray(eye(0)[..., ::-1]).save(tmp_path / "blue.png")
     with pytest.raises(ValueError, match=r"blue\.png: the colours"):
         trained("hlbp-svm").predict(pd.Series([str(tmp_path / "blue.png")], [7]))
+
+
+@every_recipe
+def test_the_help_lists_each_recipes_options(name):
+    options = inspect.signature(RECIPES[name]).parameters.values()
+    listed = ", ".join(f"{each.name}={each.default!r}" for each in options)
+    assert f"``{name}``: ``{listed}``" in " ".join(fastlbp.recipe.__doc__.split())
+
+
+def test_a_recipe_takes_missing_pixels_as_they_are_stored(tmp_path):
+    model, image = trained("fundus"), eye(100)
+    nodata = [(42113, "s", 0, "0", True)]
+    tifffile.imwrite(path := tmp_path / "eye.tif", image, photometric="rgb", extratags=nodata)
+    for copy in path, np.ma.masked_equal(image, 0):
+        np.testing.assert_array_equal(scores(model, [copy]), scores(model, [image]))
+        np.testing.assert_array_equal(fastlbp.explain(model, copy), fastlbp.explain(model, image))

@@ -158,3 +158,29 @@ def test_the_command_writes_a_new_model_and_spares_the_old(tmp_path, capsys):
     assert f"predicts {label} from a probability of {threshold:.3g}" in capsys.readouterr().out
     assert main(["calibrate", old, photos, "-o", old]) == 2
     assert threshold_of(fastlbp.load_model(old)) is None
+
+
+@pytest.mark.parametrize("prevalence", [None, 0.1])
+def test_a_side_of_several_classes_has_one_threshold_on_its_summed_probabilities(prevalence):
+    model, known = fitted(counts=[100] * 3), clinic([60] * 3, 1, 1)
+    local = calibrate(
+        model, *known, sensitivity=0.9, positive=["dr", "brvo"], prevalence=prevalence
+    )
+    rows, labels = clinic([400] * 3, 1, 2)
+    result = fastlbp.validate(local, rows, labels)
+    assert result.positive == ["brvo", "dr"]
+    assert result.sensitivity == pytest.approx(0.9, abs=0.06)
+    is_flagged = local.predict_proba(rows)[:, :2].sum(axis=1) >= result.threshold
+    np.testing.assert_array_equal(local.predict(rows) != "normal", is_flagged)
+
+
+def test_only_what_needs_a_positive_class_asks_for_it():
+    rows, labels = clinic([20, 20])
+    labels = np.where(labels == "dr", "refer", "routine")
+    model = LogisticRegression().fit(rows, labels)
+    assert fastlbp.validate(calibrate(model, rows, labels), rows, labels).positive is None
+    for wish in "sensitivity", "specificity", "prevalence":
+        with pytest.raises(ValueError, match="positive="):
+            calibrate(model, rows, labels, **{wish: 0.9})
+        local = calibrate(model, rows, labels, positive="refer", **{wish: 0.9})
+        assert fastlbp.validate(local, rows, labels).positive == "refer"

@@ -43,6 +43,7 @@ def test_evaluate_prints_and_writes_what_the_function_returns(paths, capsys):
     assert [row[:5] for row in rows] == [list(map(str, row)) for row in result.predictions]
     assert [row[5] for row in rows] == fastlbp.load_dataset("photos").groups.tolist()
     assert np.array(rows)[:, 6:].astype(float).tolist() == result.scores.tolist()
+    assert "the recipe hlbp-svm: HLBPFeatures(size=96)" in "".join(Page("report.html").text)
     assert {result.grouping, f"{result.auc:.3f}", "disease"} <= set(Page("report.html").text)
 
 
@@ -58,10 +59,10 @@ def test_train_then_predict(name, paths, capsys):
     assert main(["predict", "model.npz", *paths, "-o", "new.csv"]) == 0
     header, *rows = read_csv("new.csv")
     model, table = fastlbp.load_model("model.npz"), np.array(rows)
-    assert header == ["path", "label", "score_disease", "score_normal"]
+    assert header == ["path", "label", "score_disease", "score_normal", "reason"]
     assert table[:, 0].tolist() == paths
     assert table[:, 1].tolist() == model.predict(paths).tolist()
-    assert table[:, 1].tolist() == model.classes_[table[:, 2:].astype(float).argmax(1)].tolist()
+    assert table[:, 1].tolist() == model.classes_[table[:, 2:4].astype(float).argmax(1)].tolist()
     expected = scores(model, paths).reshape(12, -1)[:, -1]
     np.testing.assert_allclose(table[:, 3].astype(float), expected, atol=1e-6)
 
@@ -162,6 +163,8 @@ def test_predict_may_replace_its_own_table(paths):
         ("evaluate photos --recipe hlbp-svm --set size=big", "no value like size=512"),
         ("evaluate photos --recipe hlbp-svm --set sise=3", "no option 'sise'"),
         ("evaluate photos --report no/report.html", "its folder does not exist"),
+        ("evaluate photos --by camera", "one column 'camera' among 'image'"),
+        ("evaluate photos --positive normal,disease", "but not all"),
         ("evaluate photos -j 0", "--jobs must not be 0"),
         ("evaluate photos --seed -1", "(--seed) must be at least 0"),
         ("evaluate photos --classes disease,normal", "without commas"),
@@ -193,7 +196,7 @@ def test_names_stay_text_in_tables_and_pages(tmp_path, monkeypatch):
     assert any("/<script>" in text for text in page.text)
     assert not [tag for tag, named in page.tags if tag == "script" or "onerror" in named]
     for table in "folds.csv", "new.csv":
-        assert not [cell for row in read_csv(table) for cell in row if cell[0] in "=@"]
+        assert not [cell for row in read_csv(table) for cell in row if cell.startswith(("=", "@"))]
         assert set(fastlbp.load_dataset(table).labels) == {formula, markup}
 
 
@@ -241,3 +244,28 @@ def test_a_printed_table_is_utf_8_in_any_locale(paths, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(printed := io.BytesIO(), "cp1252"))
     assert main(["predict", "model.npz", "眼.png"]) == 0
     assert "眼.png," in printed.getvalue().decode()
+
+
+def test_several_positive_classes_and_figures_by_a_column(paths, capsys):
+    rows = [f"{Path(p).stem},{at % 3},{'MF'[at // 6]}\n" for at, p in enumerate(paths)]
+    Path("photos/labels.csv").write_text("image,label,Sex\n" + "".join(rows) + "gone,9,M\n")
+    common = ["photos", "--classes", "0", "1", "2", "--positive", "1,2"]
+    results = ["--by", "sex", "--report", "report.html"]
+    assert main(["evaluate", *common, *QUICK, "--folds", "2", *results]) == 0
+    printed, page = capsys.readouterr().out, Page("report.html").text
+    assert all(text in printed for text in ("Sensitivity for 1 or 2", "\nsex ", "\nF ", "\nM "))
+    assert {"By sex", "F", "M", "1 images of other classes", "Quadratic kappa"} <= set(page)
+
+    assert main(["train", *common[:-2], *QUICK, "-o", "new.npz"]) == 0
+    assert main(["calibrate", "new.npz", *common, "--sensitivity", "0.9", "-o", "local.npz"]) == 0
+    assert "It predicts 1 or 2 from a probability" in capsys.readouterr().out
+    assert main(["validate", "local.npz", *common[:-2], *results]) == 0
+    assert "Sensitivity for 1 or 2 1.000" in capsys.readouterr().out
+
+
+def test_masks_beside_the_images_get_no_label(paths, capsys):
+    Image.new("L", (64, 64)).save(paths[0].replace(".png", "_mask.png"))
+    assert main(["predict", "model.npz", "photos"]) == 0
+    printed = capsys.readouterr()
+    assert len(printed.out.splitlines()) == 1 + len(paths)
+    assert "passing over 1 masks" in printed.err

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 import fastlbp
 from benchmarks.data import data_path
 from fastlbp.workflow.copies import find_copies
-from fastlbp.workflow.glances import glance, glance_at_all
+from fastlbp.workflow.provenance import provenance_of, provenances_of
 from fastlbp.workflow.splits import tie_together
 from tests.workflow.eyes import eye, eyes, small_recipe, write_eyes
 
@@ -39,7 +39,7 @@ COPIES = {
 
 
 def ties_of(images):
-    return tie_together(glance_at_all(images), None)[0]
+    return tie_together(provenances_of(images), None)[0]
 
 
 @pytest.mark.parametrize("kind", COPIES)
@@ -71,7 +71,7 @@ def test_copies_are_found_among_thousands_by_few_comparisons():
     bits = np.vstack([bits, bits[:100] ^ (rng.random((100, 1024)) < 0.1)])
     pairs = find_copies([row.tobytes() for row in np.packbits(bits, axis=1)])
     assert set(map(tuple, np.sort(pairs).tolist())) == {(at, 2000 + at) for at in range(100)}
-    assert len(find_copies([glance(eye(0)).fingerprint] * 500)) < 500 * 100
+    assert len(find_copies([provenance_of(eye(0)).fingerprint] * 500)) < 500 * 100
 
 
 @pytest.mark.parametrize("is_recipe", [True, False])

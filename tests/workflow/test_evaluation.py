@@ -12,6 +12,7 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     LeaveOneOut,
+    PredefinedSplit,
     RandomizedSearchCV,
     StratifiedShuffleSplit,
     cross_val_predict,
@@ -24,6 +25,7 @@ from sklearn.svm import SVC
 import fastlbp
 from fastlbp import evaluate
 from fastlbp.recipes.folds import deal_folds
+from fastlbp.workflow import evaluation
 from tests.workflow.eyes import eyes, small_recipe, trained, write_eyes
 from tests.workflow.results import blobs, column
 
@@ -79,12 +81,12 @@ def test_the_interval_of_the_auc_holds_the_true_value():
         (("Normal", "tessellated"), "tessellated"),
         (("abnormal", "normal"), "abnormal"),
         (("healthy", "unhealthy"), "unhealthy"),
-        (("0_normal", "1_glaucoma"), "1_glaucoma"),
+        (("not ok", "ok"), "not ok"),
+        (("defect", "good"), "defect"),
         (("glaucoma", "no glaucoma"), "glaucoma"),
         (("normal", "normal-tension glaucoma"), "normal-tension glaucoma"),
-        (("normal eye", "not normal"), "not normal"),
         (("DR", "NoDR"), "DR"),
-        (("brick", "grass"), "grass"),
+        (("10", "2"), "10"),
         ((0, 1), 1),
         ((False, True), True),
     ],
@@ -195,6 +197,8 @@ def test_pandas_columns_and_generators_are_taken_by_position():
         ({"labels": [None] + [1] * 79}, r"labels\[0\] is missing"),
         ({"groups": [np.nan] + [1] * 79}, r"groups\[0\] is missing"),
         ({"positive": "x"}, "positive must be one of ill, normal"),
+        ({"positive": []}, "some of the classes"),
+        ({"positive": ["ill", "x"]}, "not 'x'"),
         ({"folds": "sight"}, 'a number, "site" or a splitter'),
         ({"folds": "site"}, "needs each image's site"),
         ({"folds": "site", "sites": ["a"] * 80}, "two sites or more"),
@@ -255,7 +259,9 @@ def test_whole_grades_get_quadratic_kappa(names):
     given = labels.astype(int), column(result, "predicted").astype(int)
     kappa = metrics.cohen_kappa_score(*given, labels=range(11), weights="quadratic")
     assert result.kappa == pytest.approx(kappa)
-    assert f"{kappa:.3f}" in str(result)
+    low, high = result.intervals["kappa"]
+    assert low < kappa < high
+    assert f"{kappa:.3f} ({low:.2f} to {high:.2f})" in str(result)
 
 
 def test_named_classes_get_no_kappa_and_margins_no_brier_score():
@@ -333,3 +339,75 @@ def test_folds_by_site_count_the_images_that_they_cannot_train_on():
     patients[[1, 3]] = 0
     result = evaluate(LogisticRegression(), rows, labels, **options)
     assert "up to 2 images were left out" in result.grouping
+
+
+def test_without_a_healthy_name_no_class_is_positive(tmp_path):
+    rows, labels = blobs(("refer", "routine"))
+    result = evaluate(LogisticRegression(), rows, labels, folds=2)
+    named = evaluate(LogisticRegression(), rows, labels, folds=2, positive="refer")
+    assert (result.positive, result.threshold) == (None, None)
+    assert result.sensitivity == pytest.approx(named.balanced_accuracy)
+    assert result.intervals["auc"] == pytest.approx(named.intervals["auc"])
+    own = f"refer {named.auc:.3f} {named.sensitivity:.3f} {named.specificity:.3f}"
+    assert own in " ".join(str(result).split())
+    for needs_a_side in lambda: result.at_threshold(0.3), result.if_referred:
+        with pytest.raises(ValueError, match="positive="):
+            needs_a_side()
+
+
+@pytest.mark.parametrize("positive", [[2, 3], ("3", "2"), range(2, 4), np.array([2, 3]), "2, 3"])
+def test_several_classes_make_one_positive_side(positive):
+    rows, labels = blobs((0, 1, 2, 3), (30, 20, 20, 10))
+    patients = np.arange(80) // 2
+    result = evaluate(
+        LogisticRegression(), rows, labels, groups=patients, folds=3, positive=positive
+    )
+    is_ill, is_flagged = labels >= 2, column(result, "predicted") >= 2
+    summed = result.scores[:, 2:].sum(axis=1)
+    assert result.positive == [2, 3]
+    assert column(result, "score") == pytest.approx(summed)
+    assert result.auc == pytest.approx(metrics.roc_auc_score(is_ill, summed))
+    assert result.brier == pytest.approx(metrics.brier_score_loss(is_ill, summed))
+    assert result.sensitivity == is_flagged[is_ill].mean()
+    assert result.npv == np.mean(~is_ill[~is_flagged])
+    assert result.at_threshold(0.3).specificity == np.mean(summed[~is_ill] < 0.3)
+    assert result.by_patient().sensitivity == is_flagged[is_ill].reshape(-1, 2).any(axis=1).mean()
+
+
+def test_a_class_with_a_comma_in_its_name_can_be_positive():
+    rows, labels = blobs(("DR, mild", "DR, severe", "none"), (9, 9, 9))
+    assert evaluate(SVC(), rows, labels, folds=2, positive="DR, mild").positive == "DR, mild"
+    assert evaluate(SVC(), rows, labels, folds=2, positive=labels[[0, 9]]).auc > 0.7
+
+
+def test_figures_by_any_values_follow_the_images_through_repeated_folds():
+    rows, labels = blobs()
+    ages = pd.Series(np.tile(["100", "20"], 40), range(80, 0, -1))
+    halves = StratifiedShuffleSplit(3, test_size=0.5, random_state=0)
+    result = evaluate(LogisticRegression(), rows, labels, folds=halves)
+    is_right, is_young = (
+        column(result, "label") == column(result, "predicted"),
+        column(result, "path") % 2 == 1,
+    )
+    assert list(result.by(ages)) == ["20", "100"]
+    assert result.by(ages)["20"].accuracy == is_right[is_young].mean()
+    with pytest.raises(ValueError, match="there are 80 images"):
+        result.by(ages[:5])
+
+
+@pytest.mark.parametrize("folds", ["site", PredefinedSplit(np.arange(300) // 100)])
+def test_across_sites_the_auc_is_the_mean_of_their_own(folds):
+    rng, sites = np.random.default_rng(0), np.arange(300) // 100
+    labels = rng.random(300) < np.array([0.1, 0.5, 0.8])[sites]
+    rows = rng.normal(0.7 * labels)[:, None]
+    result = evaluate(LogisticRegression(), rows, labels, sites=sites, folds=folds)
+    own = [metrics.roc_auc_score(labels[sites == k], rows[sites == k, 0]) for k in range(3)]
+    assert metrics.roc_auc_score(labels, result.scores[:, 1]) < 0.55
+    assert result.auc == pytest.approx(np.mean(own))
+    assert result.per_class()[False].auc == pytest.approx(result.auc)
+
+
+def test_rows_that_wait_on_disk_give_the_same_predictions(monkeypatch):
+    expected = evaluate(small_recipe("texture"), *eyes(8), folds=2).predictions
+    monkeypatch.setattr(evaluation, "_MOST_BYTES_IN_MEMORY", 0)
+    assert evaluate(small_recipe("texture"), *eyes(8), folds=2).predictions == expected

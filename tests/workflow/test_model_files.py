@@ -104,7 +104,7 @@ def test_what_cannot_be_kept_is_refused_and_the_old_file_stays(file, monkeypatch
 
 def test_numpy_reads_the_file_without_pickle(file):
     with np.load(file, allow_pickle=False) as stored:
-        assert json.loads(stored["model"].item())["version"] == 2
+        assert json.loads(stored["model"].item())["version"] == 3
         assert all(stored[name].size for name in stored)
 
 
@@ -129,9 +129,9 @@ def test_a_newer_file_says_so(file, monkeypatch):
         with pytest.raises(ValueError, match="newer release"):
             load_model(file)
     with monkeypatch.context() as patch:
-        patch.setattr(model_files, "VERSION", 3)
+        patch.setattr(model_files, "VERSION", 4)
         save_model(trained("hlbp-svm"), file)
-    with pytest.raises(ValueError, match=r"format version 3.*newer release"):
+    with pytest.raises(ValueError, match=r"format version 4.*newer release"):
         load_model(file)
 
 
@@ -213,3 +213,22 @@ def test_a_mutated_model_with_a_right_checksum_gives_labels_or_an_error(name, tm
         with np.errstate(all="ignore"):
             statuses.add(main(["predict", tmp_path / "model.npz", image]))
     assert statuses == {0, 2}
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        fastlbp.GLCMFeatures(distance=range(1, 3), bins=np.uint8(8)),
+        fastlbp.GLCMFeatures(distance=np.array([1, 2]), value_range=np.float32([0, 255]), bins=8),
+        fastlbp.GLCMFeatures(features=np.array(["contrast"], object), channel=np.int64(1), bins=8),
+        fastlbp.LBPHistogram(mapping=np.str_("riu2"), normalize=np.True_, grid=[1, np.int8(2)]),
+        make_pipeline(
+            fastlbp.ColorMoments(), fastlbp.KMeans(2, random_state=np.random.RandomState(0))
+        ),
+    ],
+)
+def test_any_value_that_an_option_accepts_is_kept(step, tmp_path):
+    images, _ = eyes(3)
+    save_model(step.fit(images), tmp_path / "model.npz")
+    loaded = load_model(tmp_path / "model.npz")
+    np.testing.assert_array_equal(loaded.transform(images), step.transform(images))

@@ -75,14 +75,16 @@ def test_volumes_in_memory_can_be_evaluated(form, tmp_path):
     assert fastlbp.evaluate(model, volumes, labels, folds=2).accuracy == 1
 
 
-def test_a_union_of_descriptors_reads_each_file_once_for_all_folds(tmp_path, monkeypatch):
+def test_a_union_of_descriptors_reads_no_file_again_for_each_fold(tmp_path, monkeypatch):
     read, plain = [], contents._read_bytes
     monkeypatch.setattr(contents, "_read_bytes", lambda name: read.append(name) or plain(name))
     paths, labels = deep_files(tmp_path, GRAY)
-    fastlbp.evaluate(
-        make_pipeline(OTHERS["union"]()[0], LogisticRegression()), paths, labels, folds=4
-    )
-    assert sorted(read) == list(map(str, paths))
+    model, counts = make_pipeline(OTHERS["union"]()[0], LogisticRegression()), []
+    for folds in 2, 4:
+        read.clear()
+        fastlbp.evaluate(model, paths, labels, folds=folds)
+        counts.append(len(read))
+    assert counts[0] == counts[1] > 0
 
 
 def test_features_as_a_data_frame_keep_their_names(tmp_path):

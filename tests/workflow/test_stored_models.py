@@ -13,11 +13,17 @@ import pytest
 import skimage.data
 
 import fastlbp
+from benchmarks.abstention import SPOILERS
 from fastlbp.workflow.model_files import VERSION
 from tests.workflow.eyes import eyes, scores, small_recipe
 
 FOLDER = Path(__file__).parent / "stored"
 IMAGES = sorted(FOLDER.glob("*.png"))
+
+
+def test_each_format_has_stored_models():
+    assert {file.name[:2] for file in FOLDER.glob("*.npz")} == {f"v{n + 1}" for n in range(VERSION)}
+    assert IMAGES
 
 
 def stored_file(name):
@@ -39,6 +45,28 @@ def test_format_1_takes_white_from_the_brightest_pixel_and_never_abstains(file):
     darkened = np.rint(hot / 257).astype(np.uint8)
     np.testing.assert_array_equal(scores(model, [hot]), scores(model, [darkened]))
     assert set(model.predict([darkened, skimage.data.cat()])) <= set(model.classes_)
+
+
+@pytest.mark.parametrize("name", ["v2-fundus", "v2-texture"])
+def test_format_2_still_declines_spoilt_images_and_knows_its_own(name):
+    model, image = fastlbp.load_model(FOLDER / f"{name}.npz"), fastlbp.read_image(IMAGES[0])
+    spoilt = [SPOILERS[how](image) for how in ("blurred", "bright", "dark")]
+    assert not model.gradable(spoilt).any()
+    assert model.reasons(spoilt[1:]).tolist() == ["too bright", "too dark"]
+    assert "vessels" not in model["familiarity"].sources_[0]["limits"]
+    with pytest.warns(UserWarning, match="on 10 of these 12"):
+        fastlbp.validate(model, *eyes(12))
+
+
+def test_only_transformers_of_earlier_formats_refuse_what_is_now_read_otherwise(tmp_path):
+    old = fastlbp.load_model(FOLDER / "v2-own-calibrated.npz")
+    image = np.ma.masked_less(fastlbp.to_gray(IMAGES[0]), 5)
+    fastlbp.save_model(old, tmp_path / "again.npz")
+    for model in old, fastlbp.load_model(tmp_path / "again.npz"):
+        with pytest.raises(ValueError, match="train it again"):
+            model.predict([image])
+    fastlbp.save_model(old.fit(*eyes(6)), tmp_path / "new.npz")
+    assert len(fastlbp.load_model(tmp_path / "new.npz").predict([image])) == 1
 
 
 if __name__ == "__main__":

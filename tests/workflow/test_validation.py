@@ -119,8 +119,18 @@ def test_ungradable_images_count_as_wrong_and_are_shown(tmp_path):
     assert result.at_threshold(0).sensitivity == np.mean(given[1::2] != "ungradable")
     assert result.by_patient().ungradable >= 1
     assert f"{result.ungradable} of 8, counted as wrong" in str(result)
+    assert result.reasons.tolist() == model.reasons(images).tolist()
+    referred = result.if_referred()
+    assert referred.sensitivity == np.mean(given[1::2] != "normal") > result.sensitivity
+    assert referred.specificity == result.specificity
     result.write_report(tmp_path / "report.html")
-    assert f"Ungradable images ({result.ungradable})" in Page(tmp_path / "report.html").text
+    page = Page(tmp_path / "report.html").text
+    assert {f"Ungradable images ({result.ungradable})", "unfamiliar"} <= set(page)
+    assert f"sensitivity {referred.cell('sensitivity')}" in "".join(page)
+    result.write_predictions(tmp_path / "predictions.csv")
+    _, declined, _, graded, *_ = read_csv(tmp_path / "predictions.csv")
+    assert declined == ["0", "normal", "ungradable", "", "0", "0", "", ""]
+    assert all(graded)
 
 
 @pytest.mark.parametrize("names", [("normal", "disease"), (0, 1), (False, True), (-1, 1)])
@@ -167,7 +177,7 @@ def test_predict_writes_and_counts_ungradable_rows(clinic, capsys):
     assert main(["predict", "model.npz", *clinic]) == 0
     printed = capsys.readouterr()
     _, *rows = csv.reader(io.StringIO(printed.out))
-    assert rows[0] == [clinic[0], "ungradable", "", ""]
+    assert rows[0] == [clinic[0], "ungradable", "", "", "unfamiliar"]
     assert f"ungradable: {[row[1] for row in rows].count('ungradable')} of 8" in printed.err
 
 

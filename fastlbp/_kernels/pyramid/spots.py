@@ -72,14 +72,17 @@ def keep_strongest(details: Array, depth: Array, places: Array, rings: Array, be
         corners = depth[top, left], depth[top, right], depth[bottom, left], depth[bottom, right]
         if min(corners) <= REACH:
             continue
-        clutter = _clutter(details, depth, row - _HALF, col - _HALF)
         centre = flat[place]
         sign = 1 if centre > 0 else -1
         for ring, steps in enumerate(rings):
             gap = 1 << 16  # more than any difference of two int16
             for step in steps:
                 gap = min(gap, sign * (centre - flat[np.uint64(place + step)]))
-            _insert(best, (centre > 0) * len(rings) + ring, gap / clutter, place)
+            kind = (centre > 0) * len(rings) + ring
+            # Most spots are too faint even amid no clutter, which takes longest to measure.
+            if gap / _LEAST_CLUTTER > best.strengths[kind, -1]:
+                clutter = _clutter(details, depth, row - _HALF, col - _HALF)
+                _insert(best, kind, gap / clutter, place)
 
 
 @inline

@@ -10,12 +10,13 @@ import PIL.Image
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import run_each
 from fastlbp.batch.mapping import Failure, map_images
+from fastlbp.fundus.field import as_photograph
 from fastlbp.fundus.overlay import draw_heat_map
 from fastlbp.parts.inputs import as_image
 from fastlbp.recipes.bit_depth import eight_bit
 from fastlbp.workflow.explanation import explain
-from fastlbp.workflow.findings import Findings, Prediction
 from fastlbp.workflow.report.markup import Markup, folded, note, picture, section, tag
+from fastlbp.workflow.results import Evaluation, Prediction
 
 MAX_THUMBNAILS = 200
 
@@ -23,7 +24,7 @@ _SHOWN_AT_FIRST = 12
 _THUMBNAIL = 224
 
 
-def mistakes(result: Findings) -> Markup:
+def mistakes(result: Evaluation) -> Markup:
     wrong = result.mistakes()
     wrong = wrong[: len(wrong) - result.ungradable]
     remark = "The surest mistakes come first." if wrong else "There are none."
@@ -31,29 +32,33 @@ def mistakes(result: Findings) -> Markup:
     if surest:
         remark += " Beside each, a heat map shows what spoke for the wrong class."
     heat_maps = run_each(lambda each: _heat_map(result, each), surest)
-    return _gallery("Misclassified images", remark, result, wrong, heat_maps)
+    return _gallery(
+        "Misclassified images", remark, result, [(each, "") for each in wrong], heat_maps
+    )
 
 
-def ungradable(result: Findings) -> Markup | None:
+def ungradable(result: Evaluation) -> Markup | None:
     if not result.ungradable:
         return None
-    remark = "The model gave these no class, as they are unlike those that it learnt from."
-    declined = result.mistakes()[-result.ungradable :]
+    remark = "The model gave these no class. Each has its reason below it."
+    pairs = zip(result.predictions, result.reasons.tolist(), strict=True)
+    declined = [(each, reason) for each, reason in pairs if reason]
     return _gallery("Ungradable images", remark, result, declined, [])
 
 
 def _gallery(
     title: str,
     remark: str,
-    result: Findings,
-    predictions: list[Prediction],
+    result: Evaluation,
+    predictions: list[tuple[Prediction, str]],
     heat_maps: list[bytes | None],
 ) -> Markup:
     shown = predictions[:MAX_THUMBNAILS]
-    outcomes = map_images(_thumbnail, [_image_of(result, each) for each in shown], on_error="yield")
+    images = [_image_of(result, each) for each, _ in shown]
+    outcomes = map_images(_thumbnail, images, on_error="yield")
     thumbnails = [None if isinstance(each, Failure) else each for each in outcomes]
     parts = zip(shown, thumbnails, itertools.chain(heat_maps, itertools.repeat(None)), strict=False)
-    figures = [_figure(result, *each) for each in parts]
+    figures = [_figure(result, *each, *pictures) for each, *pictures in parts]
     first, more = figures[:_SHOWN_AT_FIRST], figures[_SHOWN_AT_FIRST:]
     return section(
         f"{title} ({len(predictions)})",
@@ -63,27 +68,33 @@ def _gallery(
     )
 
 
-def _heat_map(result: Findings, prediction: Prediction) -> bytes | None:
+def _heat_map(result: Evaluation, prediction: Prediction) -> bytes | None:
     try:
-        image = as_image(_image_of(result, prediction))
+        image = as_photograph(_image_of(result, prediction))
     except (OSError, ValueError):  # The file has gone since; its caption stays.
         return None
     shares = explain(result.models[prediction.fold], image, label=prediction.predicted)
     return _thumbnail(draw_heat_map(image, shares, _THUMBNAIL))
 
 
-def _image_of(result: Findings, prediction: Prediction) -> Any:
+def _image_of(result: Evaluation, prediction: Prediction) -> Any:
     path = prediction.path
     return result.images[path] if isinstance(path, int) else path
 
 
 def _figure(
-    result: Findings, prediction: Prediction, thumbnail: bytes | None, heat_map: bytes | None
+    result: Evaluation,
+    prediction: Prediction,
+    reason: str,
+    thumbnail: bytes | None,
+    heat_map: bytes | None,
 ) -> Markup:
     path, label, predicted, score, fold = prediction
     name = f"image {path}" if isinstance(path, int) else "/".join(Path(path).parts[-2:])
     caption, details = [tag("b", label)], [f"fold {fold}"] * (len(result.folds) > 1)
-    if predicted in result.classes:
+    if reason:
+        caption += [tag("span", " declined: "), tag("b", reason)]
+    else:
         caption += [tag("span", " taken for "), tag("b", predicted)]
         details.insert(0, f"score {score:.3g}")
     return tag(

@@ -8,22 +8,24 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.workflow.figures import UNGRADABLE, Outcomes
-from fastlbp.workflow.findings import Findings
+from fastlbp.workflow.figures import UNGRADABLE, Outcomes, Side
 from fastlbp.workflow.report.markup import Markup, note, picture, section
+from fastlbp.workflow.results import Evaluation
+from fastlbp.workflow.summary import name_of
 
 _BLUE, _ORANGE = "#1f6fb2", "#c2410c"
 _FALSE_RATES = np.append(0, np.linspace(0, 1, 401))
 _MOST_BINS, _LEAST_IN_A_BIN = 10, 10
 
 
-def roc(result: Findings) -> Markup | None:
+def roc(result: Evaluation) -> Markup | None:
     """Draw the curve of all images over those of the folds, or the classes' mean over theirs."""
     if np.isnan(result.auc):
         return None
-    outcomes, positive = result.outcomes, result.positive_at
+    outcomes, positive = result.outcomes, result.side
     if positive is None:
-        thin = [_curve(outcomes, at) for at in np.flatnonzero(result.tested).tolist()]
+        areas = [each.auc for each in result.per_class().values()]
+        thin = [_curve(outcomes, [at]) for at, area in enumerate(areas) if not np.isnan(area)]
         thick = np.mean(thin, axis=0)
         legend = "Thin: each class against the rest. Thick: their mean. "
     else:
@@ -31,33 +33,37 @@ def roc(result: Findings) -> Markup | None:
         mixed = [fold for fold, each in enumerate(result.folds) if not np.isnan(each.auc)]
         thin = [_curve(outcomes.where(fold_of == fold), positive) for fold in mixed]
         thick = _curve(outcomes, positive)
-        legend = "Thin: each fold. Thick: all images. " * (len(result.folds) > 1)
+        whole = "their mean" if result.folds_are_sites else "all images"
+        legend = f"Thin: each fold. Thick: {whole}. " * (len(result.folds) > 1)
     figure, axes = _square("1 - specificity", "Sensitivity")
     for line in thin:
         axes.plot(_FALSE_RATES, line, color=_BLUE, alpha=0.2, linewidth=0.8)
     axes.plot(_FALSE_RATES, thick, color=_BLUE, linewidth=2.2)
     axes.plot(1 - result.specificity, result.sensitivity, "o", color=_ORANGE)
     return section(
-        "ROC curve" + ("" if positive is None else f" for {result.positive}"),
+        "ROC curve" + ("" if positive is None else f" for {name_of(result.positive)}"),
         _drawn(figure, f"ROC curve with an area of {result.auc:.3f}"),
         note(f"{legend}Dot: the labels given."),
     )
 
 
-def calibration(result: Findings) -> Markup:
+def calibration(result: Evaluation) -> Markup:
     """Draw how often a class was the true one, against the probability that it was given."""
-    if not result.has_probabilities:
+    if not result.outcomes.has_probabilities:
         reason = "This model's scores are no probabilities, so it has no plot and no Brier score."
         return section("Calibration", note(reason))
-    truth, predicted, scores, _ = result.outcomes.where(result.outcomes.predicted != UNGRADABLE)
-    about = predicted if result.positive_at is None else np.full(len(truth), result.positive_at)
-    chances = scores[np.arange(len(scores)), about]
-    count = np.clip(len(truth) // _LEAST_IN_A_BIN, 2, _MOST_BINS)
+    graded = result.outcomes.where(result.outcomes.predicted != UNGRADABLE)
+    if result.side is None:
+        chances = graded.scores[np.arange(len(graded.truth)), graded.predicted]
+        is_right = graded.truth == graded.predicted
+    else:
+        chances, is_right = graded.score_of(result.side), np.isin(graded.truth, result.side)
+    count = np.clip(len(chances) // _LEAST_IN_A_BIN, 2, _MOST_BINS)
     bins = [part for part in np.array_split(np.argsort(chances), count) if len(part)]
     figure, axes = _square("Probability given", "Share observed")
-    shares = [(truth == about)[part].mean() for part in bins]
+    shares = [is_right[part].mean() for part in bins]
     axes.plot([chances[part].mean() for part in bins], shares, "o-", color=_BLUE)
-    name = "the predicted class" if result.positive is None else result.positive
+    name = "the predicted class" if result.positive is None else name_of(result.positive)
     return section(
         "Calibration",
         _drawn(figure, f"Calibration plot with a Brier score of {result.brier:.3f}"),
@@ -69,10 +75,15 @@ def calibration(result: Findings) -> Markup:
     )
 
 
-def _curve(outcomes: Outcomes, positive: int) -> Array:
-    """Return the sensitivity at fixed false positive rates, from the origin."""
-    false, true, _ = roc_curve(outcomes.truth == positive, outcomes.scores[:, positive])
-    return np.append(0, np.interp(_FALSE_RATES[1:], false, true))
+def _curve(outcomes: Outcomes, side: Side) -> Array:
+    """Return the sensitivity at fixed false positive rates, as the mean over the strata."""
+    curves = []
+    for stratum in np.unique(outcomes.stratum):
+        own = outcomes.where(outcomes.stratum == stratum)
+        if (is_positive := np.isin(own.truth, side)).any() and not is_positive.all():
+            false, true, _ = roc_curve(is_positive, own.score_of(side))
+            curves.append(np.append(0, np.interp(_FALSE_RATES[1:], false, true)))
+    return np.asarray(np.mean(curves, axis=0))
 
 
 def _square(across: str, up: str) -> tuple[Figure, Axes]:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from fastlbp.workflow.cohort import named_side
 from fastlbp.workflow.figures import HEADLINE, TITLES, Figures
-from fastlbp.workflow.findings import Findings
 from fastlbp.workflow.report.markup import Markup, folded, grid, note, section, tag
+from fastlbp.workflow.results import Evaluation
+from fastlbp.workflow.summary import name_of, title_of
 
 _MOST_CLASSES_WITH_WIDE_CELLS = 8
 _OF_A_TEST = "sensitivity", "specificity", "ppv", "npv"
@@ -19,7 +21,7 @@ def value_and_interval(figures: Figures, name: str) -> list[Any]:
     return [tag("b", value), " ", tag("small", interval.strip("()"))]
 
 
-def confusion(result: Findings) -> Markup:
+def confusion(result: Evaluation) -> Markup:
     is_dense = len(result.classes) > _MOST_CLASSES_WITH_WIDE_CELLS
     titles, table = list(result.classes), result.confusion
     if result.ungradable:
@@ -47,27 +49,27 @@ def confusion(result: Findings) -> Markup:
     )
 
 
-def sites(result: Findings) -> Markup | None:
-    parts = result.per_site()
-    return section("By site", _headline(result, "Site", parts)) if parts else None
+def parts_by(result: Evaluation, what: str, parts: Mapping[Any, Figures]) -> Markup | None:
+    return section(f"By {what}", _headline(result, what, parts)) if parts else None
 
 
-def patients(result: Findings) -> Markup | None:
+def patients(result: Evaluation) -> Markup | None:
     if (figures := result.by_patient()) is None:
         return None
-    rule = f"A patient counts as {result.positive}, in truth or by the model, if any image does."
+    name = name_of(result.positive)
+    rule = f"A patient counts as {name}, in truth or by the model, if any image does."
     if result.positive is None:
         rule = "A patient's images of one class get their commonest label; mean scores break ties."
     table = _headline(result, "Counting", {"patients": figures, "images": result})
     return section("By patient", table, note(rule))
 
 
-def folds(result: Findings) -> Markup | None:
+def folds(result: Evaluation) -> Markup | None:
     parts = result.per_fold()
     return folded("Each fold", _headline(result, "Fold", parts)) if parts else None
 
 
-def classes(result: Findings) -> Markup:
+def classes(result: Evaluation) -> Markup:
     parts = result.per_class()
     counts = {"Tested": result.tested.tolist()}
     return section(
@@ -77,7 +79,7 @@ def classes(result: Findings) -> Markup:
     )
 
 
-def thresholds(result: Findings) -> Markup:
+def thresholds(result: Evaluation) -> Markup:
     advice = note(
         "What a class would score if it were predicted from each threshold up. To give a model "
         "one, use fastlbp calibrate, and test it on other images than those that chose it."
@@ -88,10 +90,10 @@ def thresholds(result: Findings) -> Markup:
     return folded("Thresholds for each class", advice, *tables)
 
 
-def _thresholds(result: Findings, label: Any) -> Markup:
+def _thresholds(result: Evaluation, label: Any) -> Markup:
     steps = set(_PROBABILITIES)
-    if not result.has_probabilities:
-        scores = result.scores[:, result.classes.index(label)]
+    if not result.outcomes.has_probabilities:
+        scores = result.outcomes.score_of(named_side("label", label, result.classes))
         steps = {float(f"{step:.2g}") for step in np.quantile(scores, _PROBABILITIES)}
     if result.threshold is not None:
         steps.add(result.threshold)
@@ -99,15 +101,15 @@ def _thresholds(result: Findings, label: Any) -> Markup:
         f"{step:.3g}" + " (used)" * (step == result.threshold): result.at_threshold(step, label)
         for step in sorted(steps)
     }
-    titles = {name: f"{TITLES[name]} for {label}" for name in _OF_A_TEST}
+    titles = {name: f"{TITLES[name]} for {name_of(label)}" for name in _OF_A_TEST}
     return _table("Threshold", parts, {}, titles)
 
 
-def _headline(result: Findings, what: str, parts: Mapping[Any, Figures]) -> Markup:
+def _headline(result: Evaluation, what: str, parts: Mapping[Any, Figures]) -> Markup:
     counts = {"Tested": [each.tested.sum() for each in parts.values()]}
     if result.ungradable:
         counts["Ungradable"] = [each.ungradable for each in parts.values()]
-    return _table(what, parts, counts, {name: result.title_of(name) for name in HEADLINE})
+    return _table(what, parts, counts, {name: title_of(result, name) for name in HEADLINE})
 
 
 def _table(

@@ -1,24 +1,27 @@
 """Images with their labels, patients and sites, from whatever form they were given in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp.batch.sources import as_batch
+from fastlbp.datasets.classes import healthy_class
 from fastlbp.datasets.dataset import Dataset
-from fastlbp.datasets.label_names import healthy_class, name_key
+from fastlbp.datasets.names import name_key
 from fastlbp.recipes.labels import as_column
+from fastlbp.workflow.figures import Side
 
 
-class Study(NamedTuple):
+class Cohort(NamedTuple):
     """Images, paths or rows of features, which can be read twice, and what is known of each."""
 
     images: Any
     labels: Array
     patients: Array | None
     sites: Array | None
+    left_out: dict[str, int]
 
     def positions_in(self, classes: list[Any]) -> Array:
         """Return each label's position among a model's classes."""
@@ -33,30 +36,49 @@ class Study(NamedTuple):
         return np.array(positions)[inverse]
 
 
-def as_study(images: Any, labels: Any, groups: Any, sites: Any) -> Study:
+def as_cohort(images: Any, labels: Any, groups: Any, sites: Any) -> Cohort:
     """Check the arguments of ``evaluate`` or ``validate``, and fill gaps from a dataset."""
+    left_out = {}
     if isinstance(images, Dataset):
         labels = images.labels if labels is None else labels
         groups = images.groups if groups is None else groups
         sites = images.sites if sites is None else sites
-        images = images.paths
+        images, left_out = images.paths, images.left_out
     if labels is None:
         raise TypeError("there must be labels, or a dataset from fastlbp.load_dataset(source)")
     if not (count := len(images := _as_sequence(images))):
         raise ValueError("there are no images")
-    return Study(
+    return Cohort(
         images,
         as_column("labels", labels, count),
         None if groups is None else as_column("groups", groups, count),
         None if sites is None else as_column("sites", sites, count),
+        left_out,
     )
 
 
-def positive_class(classes: list[Any], wanted: Any = None) -> int | None:
-    """Return the wanted class's position; by default, of two, that of the one not healthy."""
-    if wanted is None:
-        return None if len(classes) > 2 else int(healthy_class(classes) != 1)
-    return class_position("positive", wanted, classes)
+def positive_side(classes: list[Any], wanted: Any) -> Side | None:
+    """Return the wanted classes' positions; by default, of two, that of the one not healthy."""
+    if wanted is not None:
+        return named_side("positive", wanted, classes)
+    healthy = healthy_class(classes)
+    return [1 - healthy] if healthy is not None and len(classes) == 2 else None
+
+
+def named_side(option: str, wanted: Any, classes: list[Any]) -> Side:
+    """Return the positions of one class, or of several: a list, or their names with commas."""
+    if isinstance(wanted, str) and _position(wanted, classes) is None:
+        wanted = [name.strip() for name in wanted.split(",")]
+    names = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    side = sorted({class_position(option, name, classes) for name in names})
+    if not 0 < len(side) < len(classes):
+        raise ValueError(f"{option} must name some of the classes, but not all: it is {wanted!r}")
+    return side
+
+
+def label_of(side: Side, classes: list[Any]) -> Any:
+    """Return a side's one class, or a list of its classes."""
+    return classes[side[0]] if len(side) == 1 else [classes[at] for at in side]
 
 
 def class_position(option: str, wanted: Any, classes: list[Any]) -> int:
@@ -64,13 +86,6 @@ def class_position(option: str, wanted: Any, classes: list[Any]) -> int:
     if (position := _position(wanted, classes)) is None:
         raise ValueError(f"{option} must be one of {', '.join(map(str, classes))}, not {wanted!r}")
     return position
-
-
-def take(rows: Any, chosen: Array) -> Any:
-    """Return some rows of a list, an array or a data frame, by position."""
-    if isinstance(rows, Sequence):
-        return [rows[at] for at in chosen]
-    return getattr(rows, "iloc", rows)[chosen]
 
 
 def _position(name: Any, classes: list[Any]) -> int | None:

@@ -1,6 +1,5 @@
-"""What a thumbnail tells of an image: whose copy it is, and how it was taken."""
+"""Where an image comes from: whose copy it is, and how it was taken."""
 
-import contextlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,9 +9,8 @@ from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import stream
 from fastlbp.features.image.gray import to_gray
 from fastlbp.features.image.resize import resize
-from fastlbp.io.images import stored_pixels
+from fastlbp.fundus.field import as_photograph
 from fastlbp.io.sources import is_path, is_pillow
-from fastlbp.parts.inputs import as_image
 from fastlbp.workflow.copies import THUMBNAIL, exact_fingerprint, fingerprint
 
 # Smaller images of different things look alike in a thumbnail.
@@ -20,37 +18,40 @@ _LEAST_SIDE = 32
 _ENOUGH_ROWS = 512
 
 
-class Glance(NamedTuple):
+class Provenance(NamedTuple):
     """An image's fingerprint, and the cues of its camera, as far as it has them."""
 
     fingerprint: bytes | None = None
     cues: Array | None = None
 
 
-def glance(image: Any) -> Glance:
+def provenance_of(image: Any) -> Provenance:
     """Look at an image or its file. Of what is no grey or RGB picture, only the bytes count."""
-    with contextlib.suppress(OSError, ValueError, TypeError):  # The model reports what it refuses.
-        pixels = as_image(stored_pixels(image))
+    try:
+        pixels = as_photograph(image)
         step = max(len(pixels) // _ENOUGH_ROWS, 1)
         small = resize(pixels[step // 2 :: step], (THUMBNAIL, THUMBNAIL))
-        near = fingerprint(to_gray(small)) if min(pixels.shape[:2]) >= _LEAST_SIDE else None
-        return Glance(near or exact_fingerprint(pixels.tobytes()), _cues(pixels.shape, small))
-    with contextlib.suppress(OSError, ValueError, TypeError):
-        if is_path(image) and Path(image).is_file():
-            return Glance(exact_fingerprint(Path(image).read_bytes()))
-        if np.ndim(image) > 1:  # Equal rows of ready-made features need not be one image.
-            return Glance(exact_fingerprint(np.asarray(image).tobytes()))
-    return Glance()
+    except (OSError, ValueError, TypeError):  # Whether it is of any use is for the model to say.
+        return Provenance(_fingerprint_of_bytes(image))
+    near = fingerprint(to_gray(small)) if min(pixels.shape[:2]) >= _LEAST_SIDE else None
+    return Provenance(near or exact_fingerprint(pixels.tobytes()), _cues(pixels.shape, small))
 
 
-def glance_at_all(images: Any) -> list[Glance]:
+def provenances_of(images: Any) -> list[Provenance]:
     """Look at each image, for a model that does not share its decoded pixels."""
     if getattr(images, "ndim", None) == 2:  # ready-made features
-        return [Glance()] * len(images)
+        return [Provenance()] * len(images)
     # Pillow's images may share one open file, which only one thread can read.
     if any(map(is_pillow, images)):
-        return [glance(image) for image in images]
-    return list(stream(glance, images))
+        return [provenance_of(image) for image in images]
+    return list(stream(provenance_of, images))
+
+
+def _fingerprint_of_bytes(image: Any) -> bytes | None:
+    if is_path(image):
+        return exact_fingerprint(Path(image).read_bytes()) if Path(image).is_file() else None
+    # Equal rows of ready-made features need not be one image.
+    return exact_fingerprint(np.asarray(image).tobytes()) if getattr(image, "ndim", 0) > 1 else None
 
 
 def _cues(shape: tuple[int, ...], thumbnail: Array) -> Array:
