@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from fastlbp import fundus, reference
+from fastlbp.fundus.outline import BlankImageError
 from tests.strategies import DTYPES, images, layouts, noise
 from tests.synthetic_fundus import dice, synthetic_eye
 
@@ -94,10 +95,8 @@ def test_any_image_that_is_not_blank_is_standardized(image, border, size):
     image = np.pad(image, [(border // 4, 0), (0, border)] + [(0, 0)] * (image.ndim - 2))
     try:
         square, mask = fundus.standardize(image, size)
-    except ValueError as error:
-        if "blank" not in str(error):
-            raise
-        return
+    except BlankImageError:
+        reject()  # Such an example does not count, and another is drawn.
     assert square.shape == (size, size, *image.shape[2:])
     assert mask.any()
     assert not square[~mask].any()

@@ -13,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 import fastlbp
 from fastlbp.cli.main import main
 from fastlbp.features.descriptors import all_descriptors
-from fastlbp.io import contents
 
 # What deep images require, and what suits small ones.
 OPTIONS = {"value_range": (30000, 30064), "bins": 8, "threshold": 3, "frequencies": (0.4,)}
@@ -75,16 +74,15 @@ def test_volumes_in_memory_can_be_evaluated(form, tmp_path):
     assert fastlbp.evaluate(model, volumes, labels, folds=2).accuracy == 1
 
 
-def test_a_union_of_descriptors_reads_no_file_again_for_each_fold(tmp_path, monkeypatch):
-    read, plain = [], contents._read_bytes
-    monkeypatch.setattr(contents, "_read_bytes", lambda name: read.append(name) or plain(name))
-    paths, labels = deep_files(tmp_path, GRAY)
-    model, counts = make_pipeline(OTHERS["union"]()[0], LogisticRegression()), []
-    for folds in 2, 4:
-        read.clear()
-        fastlbp.evaluate(model, paths, labels, folds=folds)
-        counts.append(len(read))
-    assert counts[0] == counts[1] > 0
+def test_a_union_of_descriptors_runs_once_for_all_folds(tmp_path, monkeypatch):
+    union, runs = OTHERS["union"]()[0], []
+    plain = type(union).fit_transform
+    monkeypatch.setattr(
+        type(union), "fit_transform", lambda *given: runs.append(1) or plain(*given)
+    )
+    model = make_pipeline(union, LogisticRegression())
+    fastlbp.evaluate(model, *deep_files(tmp_path, GRAY), folds=4)
+    assert len(runs) == 1
 
 
 def test_features_as_a_data_frame_keep_their_names(tmp_path):
