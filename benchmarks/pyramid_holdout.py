@@ -53,7 +53,7 @@ def measure(task):
     is_held = np.array([Path(path).resolve() in held for path in paths])
     labels = dataset.labels == positive if positive else dataset.labels
     groups = paths if dataset.groups is None else dataset.groups
-    model = fastlbp.recipe(RECIPE_OF[task])
+    model = fastlbp.recipe(RECIPE_OF[task], abstain=False)
     fit_model(model, paths[~is_held], labels[~is_held], groups[~is_held])
     paths, labels = paths[is_held], labels[is_held]
     if positive:
