@@ -10,8 +10,8 @@ from fastlbp.datasets.tables import MAX_TABLE_BYTES, TABLE_SUFFIXES, TableReader
 
 # After the path and what says where in the image, six features' names, or fewer above a float.
 _FEATURES = re.compile(
-    r"path(,(mask|region|pixels|slice|row|col))*"
-    r"((,[\w.]+_[\w.]+){6}|(,[\w.]+_[\w.]+)+\n.*,-?\d+\.\d+(e-?\d+)?\n)"
+    r"path(,(mask|regions?|pixels|slice|row|col))*"
+    r"((,[\w.]+_[\w.]+){6}|(,[\w.]+_[\w.]+)+\n.*,(-?\d+\.\d+(e-?\d+)?|nan)\n)"
 )
 _PREDICTIONS = re.compile(r'path,label,("?score_.*,"?score_|predicted,score)')
 

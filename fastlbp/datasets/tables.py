@@ -97,7 +97,7 @@ def table_with_column(file: Path, column: str, encoding: str | None) -> Table:
     if len(found) > 1:
         raise ValueError(f"the sheets {listed(found)} all have a column {column!r}: keep one")
     if not found:
-        raise ValueError(f"it has no column {column!r}: add that header")
+        raise ValueError(f"it has no column named {column}: add that header")
     return sheets[found[0]]
 
 
