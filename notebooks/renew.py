@@ -33,6 +33,7 @@ def run(name, dataset="", classes=""):
         read(name),
         record_timing=False,
         coalesce_streams=True,
+        shutdown_kernel="immediate",
         resources={"metadata": {"path": FOLDER}},
     )
     return client.execute(env=os.environ | settings)

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -15,8 +17,13 @@ SIDE = 256
 TINTS = {"blood": BLOOD, "exudate": EXUDATE}
 
 
+@functools.cache
+def healthy(seed):
+    return synthetic_eye((SIDE, SIDE), seed=seed).image
+
+
 def drawn(seed, label="normal"):
-    image = synthetic_eye((SIDE, SIDE), seed=seed).image
+    image = healthy(seed)
     return paste_lesion(image, TINTS[label], 0.02, seed=seed) if label in TINTS else (image, None)
 
 
