@@ -72,16 +72,19 @@ def keep_strongest(details: Array, depth: Array, places: Array, rings: Array, be
         corners = depth[top, left], depth[top, right], depth[bottom, left], depth[bottom, right]
         if min(corners) <= REACH:
             continue
-        centre = flat[place]
+        centre, clutter = flat[place], 0.0
         sign = 1 if centre > 0 else -1
         for ring, steps in enumerate(rings):
+            kind = (centre > 0) * len(rings) + ring
             gap = 1 << 16  # more than any difference of two int16
+            # Most spots are too faint even amid no clutter, which takes longest to measure.
+            least = int(_LEAST_CLUTTER * best.strengths[kind, -1])
             for step in steps:
                 gap = min(gap, sign * (centre - flat[np.uint64(place + step)]))
-            kind = (centre > 0) * len(rings) + ring
-            # Most spots are too faint even amid no clutter, which takes longest to measure.
-            if gap / _LEAST_CLUTTER > best.strengths[kind, -1]:
-                clutter = _clutter(details, depth, row - _HALF, col - _HALF)
+                if gap <= least:
+                    break
+            else:
+                clutter = clutter or _clutter(details, depth, row - _HALF, col - _HALF)
                 _insert(best, kind, gap / clutter, place)
 
 
