@@ -6,6 +6,7 @@ from .datasets.dataset import Dataset, load_dataset
 from .estimators.bag_of_words import BagOfWords
 from .estimators.fuzzy_cmeans import FuzzyCMeans
 from .estimators.kmeans import KMeans
+from .estimators.pixel_classifier import PixelClassifier
 from .estimators.pnn import PNNClassifier
 from .estimators.transformers import (
     HLBP,
@@ -73,6 +74,7 @@ __all__ = [
     "LTPHistogram",
     "NothingToMeasure",
     "PNNClassifier",
+    "PixelClassifier",
     "RadiomicTextures",
     "TexturePyramid",
     "WaveletEnergies",

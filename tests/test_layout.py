@@ -13,7 +13,7 @@ import fastlbp
 PACKAGE = Path(fastlbp.__file__).parent
 ROOMS = (
     "reference", "_runtime", "_kernels", "io", "parts", "features", "batch", "datasets",
-    "clustering", "fundus", "estimators", "compat", "recipes", "workflow", "cli",
+    "clustering", "pixels", "fundus", "estimators", "compat", "recipes", "workflow", "cli",
 )  # fmt: skip
 
 

@@ -25,7 +25,7 @@ _TILE_BYTES = 2**22
 
 
 class MapLayout(NamedTuple):
-    """A result of shape ([bands,] [slices,] rows, cols, values), and where it lies."""
+    """A result of shape ([bands,] [slices,] rows, cols[, values]), and where it lies."""
 
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
@@ -84,15 +84,17 @@ class _TiffMap:
         self.side, self.across = side, -(-extent[-1] // side)
         self.chunks = (1,) * (layout.has_bands + layout.ndim - 2) + (side, side)
         tiles = math.prod(extent[:-2]) * -(-extent[-2] // side) * self.across
+        # A label map has no axis of values, and its 0 is what NaN is elsewhere.
+        self.has_values = len(layout.shape) > layout.has_bands + layout.ndim
         tifffile.imwrite(
             tifffile.FileHandle(file, "wb", name="map.tif"),
-            shape=(*extent, samples),
+            shape=extent + (samples,) * self.has_values,
             dtype=layout.dtype,
             bigtiff=tiles * side * side * samples * layout.dtype.itemsize > 2**32 - 2**25,
             photometric="minisblack",
             planarconfig="contig" if samples > 1 else None,
             tile=(side, side),
-            metadata={"axes": "ZYX"[-layout.ndim :] + "S"},
+            metadata={"axes": "ZYX"[-layout.ndim :] + "S" * self.has_values},
             extratags=self._tags(),
         )
         file.seek(0)
@@ -106,8 +108,8 @@ class _TiffMap:
             for band, name in enumerate(layout.names)
         )
         tags = [(_BAND_NAMES_TAG, "s", 0, f"<GDALMetadata>{items}</GDALMetadata>".encode(), True)]
-        if layout.dtype.kind == "f":
-            tags.append((NODATA_TAG, "s", 0, b"nan", False))
+        if layout.dtype.kind == "f" or not self.has_values:
+            tags.append((NODATA_TAG, "s", 0, b"nan" if self.has_values else b"0", False))
         return tags + tags_of_map(layout.place, layout.first_centre[-2:], layout.pitch[-2:])
 
     def __setitem__(self, box: tuple[slice, ...], values: Array) -> None:

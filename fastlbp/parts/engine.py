@@ -194,7 +194,7 @@ def describe_into(
     layers, partition = _checked([measure], layers, parts, is_limited=False)
     assert isinstance(partition, Grid | Windows)
     names = column_names(measure, WHOLE, layers.channels, layers.picture.pixels.shape)
-    shape = _result_shape(measure, layers, partition)
+    shape = _result_shape(measure, layers, partition)[: -1 if measure.is_one_value else None]
     with open_output(out, shape, dtype_in(measure, partition), names, layers, partition) as array:
         chunks = getattr(array, "chunks", None) or ()
         align = chunks[layers.channels.are_several :][: layers.ndim]
@@ -358,7 +358,8 @@ def _fill(
         index = (slice(None),) * layers.channels.are_several + (
             some if type(some) is tuple else (some,)
         )
-        results[measure][index] = layers.channels.joined(bands)
+        values, result = layers.channels.joined(bands), results[measure]
+        result[index] = values if len(result.shape) == values.ndim else values[..., 0]
         if measure in empty and not all(_are_empty(rows, measure) for rows in bands):
             empty.remove(measure)
         if advance:
@@ -368,7 +369,7 @@ def _fill(
 
 
 def _are_empty(rows: Array, measure: Measure) -> bool:
-    if measure.empty is None:
+    if measure.empty is None or measure.may_be_empty:
         return False
     # The middle settles it without a pass over all of a large map.
     for some in rows[tuple(side // 2 for side in rows.shape[:-1])], rows[..., 0], rows:

@@ -29,6 +29,7 @@ _STEPS = {
     "fastlbp.recipes.familiarity": "Familiarity",
     "fastlbp.recipes.fundus_features": "FundusFeatures",
     "fastlbp.recipes.pipeline": "ImagePipeline",
+    "fastlbp.estimators.pixel_classifier": "PixelClassifier",
     "fastlbp.estimators.pnn": "PNNClassifier",
     "fastlbp.recipes.texture_features": "TextureFeatures",
     "fastlbp.recipes.scaling": "Decorrelator Scaler",
