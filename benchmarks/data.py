@@ -56,3 +56,22 @@ def cells(count, bands=1, side=1000, seed=0):
     # The peers take black for the outside.
     planes = np.maximum(planes, 1).astype(np.uint16) << 8 | rng.integers(0, 256, (side, side), "u2")
     return planes, np.pad(labels, (0, side - len(labels)))
+
+
+def mosaic(side, color=False):
+    """Return winding patches of scikit-image's three materials, and their labels from 1."""
+    rows, cols = np.indices((side, side))
+    truth = ((rows + 60 * np.sin(cols / 70)) // 210 + (cols + 40 * np.sin(rows / 90)) // 290) % 3
+    textures = skimage.data.brick(), skimage.data.grass(), skimage.data.gravel()
+    sheets = [np.pad(each, (0, side), "symmetric")[:side, :side] for each in textures]
+    image = np.choose(truth.astype(int), sheets)
+    if color:
+        image = image[..., None] // 2 + photograph(f"{side}x{side}", color=True) // 2
+    return image, truth.astype(np.uint8) + 1
+
+
+def pixel_task(task, split):
+    """Return the images of a public task, and their label images."""
+    paths = sorted(data_path(f"pixels/{task}/{split}").glob("*_labels.png"))
+    images = [path.with_name(path.name.replace("_labels", "")) for path in paths]
+    return [[np.array(Image.open(path)) for path in each] for each in (images, paths)]

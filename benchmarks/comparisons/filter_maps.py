@@ -40,7 +40,9 @@ def _maps(size, dtype):
             assert abs(ours[..., k] - plane)[2:-2, 2:-2].max() <= 1e-5 * image.max()
 
     return Contest(
-        lambda: fastlbp.filter_maps(image, scales=_SCALES), lambda: _maps_opencv(image, pool.map), check
+        lambda: fastlbp.filter_maps(image, scales=_SCALES),
+        lambda: _maps_opencv(image, pool.map),
+        check,
     )
 
 

@@ -25,7 +25,8 @@ from scipy import ndimage
 import fastlbp
 from benchmarks import matrix_peers
 from benchmarks.comparisons.matrices import ITK_FEATURES
-from benchmarks.data import cells, data_path, photograph
+from benchmarks.comparisons.pixels import DIFFERS, PEER, basic_features, forest, rows_of
+from benchmarks.data import cells, data_path, mosaic, photograph
 from benchmarks.peers import on_all_cores, run_command
 from benchmarks.table import Comparison, Contest
 
@@ -173,6 +174,30 @@ def _raster():
     return Contest(_command(folder, line), peer, check, read)
 
 
+def _strokes():
+    folder, (image, truth) = _new_folder("strokes"), mosaic(2048)
+    strokes = truth * (np.arange(2048) % 128 == 64)[:, None]
+    for name, pixels in ("scene.png", image), ("strokes/scene.png", strokes):
+        Image.fromarray(pixels).save(folder / name)
+    train = _command(folder, "train ./scene.png --strokes ./strokes -o ./pixels.npz")
+    apply = _command(folder, "map ./scene.png --model ./pixels.npz -o ./ours.tif")
+
+    def read(reader=fastlbp.read_image):
+        return [reader(folder / name) for name in ("scene.png", "strokes/scene.png")]
+
+    def peer():
+        image, strokes = read(skimage.io.imread)
+        maps = basic_features(image)
+        found = forest().fit(maps[strokes > 0], strokes[strokes > 0]).predict(rows_of(maps))
+        tifffile.imwrite(folder / "theirs.tif", found.reshape(image.shape))
+
+    def check(*_):
+        ours, theirs = (tifffile.imread(folder / f"{side}.tif") for side in ("ours", "theirs"))
+        assert np.mean(ours == truth) >= np.mean(theirs == truth) > 0.5
+
+    return Contest(lambda: (train(), apply()), peer, check, read)
+
+
 def _rows():
     def job(operation, size, peer, prepare, *arguments, quick=True, **rest):
         prepare = functools.partial(prepare, *arguments)
@@ -200,6 +225,7 @@ def _rows():
         _raster,
         differs="ITK's matrix is not symmetric, and its correlations are defined otherwise",
     )
+    yield job("strokes to a label map", "a PNG of 2048x2048", PEER, _strokes, differs=DIFFERS)
 
 
 COMPARISONS = list(_rows())

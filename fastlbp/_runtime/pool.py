@@ -18,6 +18,7 @@ from typing import Any, Generic, TypeVar
 import numba
 
 from fastlbp._runtime.options import whole_number
+from fastlbp._runtime.signatures import public
 
 MAX_THREADS = 1024
 
@@ -61,6 +62,7 @@ def get_num_threads() -> int:
     return _this_thread.limit or _threads or _default_threads()
 
 
+@public
 def set_num_threads(n: int) -> None:
     """Use ``n`` threads from now on, in the whole process. Results do not depend on it.
 

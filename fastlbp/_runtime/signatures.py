@@ -28,7 +28,9 @@ def public(function: Function) -> Function:
             if not (unknown := options.keys() - parameters.keys()):
                 raise
         known = [name for name, each in parameters.items() if each.default is not each.empty]
-        raise unknown_option(function.__qualname__.removesuffix(".__init__"), unknown, known)
+        is_class = function.__name__ == "__init__"
+        name = type(arguments[0]).__name__ if is_class else function.__qualname__
+        raise unknown_option(name, unknown, known)
 
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     show_signature(shown := function if takes_any else checked, parameters.values())

@@ -1,6 +1,7 @@
 """The options by which the commands for descriptors find their images, masks and bands."""
 
 import argparse
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from fastlbp.cli.messages import complain
@@ -11,8 +12,13 @@ def add_image_options(parser: argparse.ArgumentParser, images: str) -> None:
     add("images", nargs="+", metavar="IMAGES", help=images)
     add("--masks", metavar="FOLDER", help="a mask for each image, under its name, or with _mask")
     add("--channel", type=_channel, help="describe one band (0, 1, ...), several (0,2) or 'each'")
-    add("--channel-axis", type=int, metavar="AXIS", help="where bands lie; 0 for a TIFF's pages")
+    add_channel_axis(parser)
     add("-j", "--jobs", "--n-jobs", type=int, help="threads; default, or -1: one for each core")
+
+
+def add_channel_axis(parser: Any) -> None:
+    words = "where bands lie; 0 for a TIFF's pages"
+    parser.add_argument("--channel-axis", type=int, metavar="AXIS", help=words)
 
 
 def found_files(args: argparse.Namespace, volume: bool = False) -> Any:
@@ -21,10 +27,23 @@ def found_files(args: argparse.Namespace, volume: bool = False) -> Any:
 
     masks, regions = (getattr(args, name, None) for name in ("masks", "regions"))
     found = FoundFiles(args.images, masks, regions, volume)
-    if count := len(found.beside):
-        files = "1 file is a mask" if count == 1 else f"{count} files are masks"
-        complain(f"{files} beside an image, such as {min(found.beside)}, and passed over as images")
+    _count_masks(found.beside)
     return found
+
+
+def passing_over_masks(paths: Iterable[str]) -> list[str]:
+    """Return the images among the files that a folder holds, and count the masks beside them."""
+    from fastlbp.io.folders import without_masks
+
+    images, masks = without_masks(paths)
+    _count_masks(masks)
+    return images
+
+
+def _count_masks(masks: Collection[str]) -> None:
+    if masks:
+        files = "1 file is a mask" if len(masks) == 1 else f"{len(masks)} files are masks"
+        complain(f"{files} beside an image, such as {min(masks)}, and passed over as images")
 
 
 def _channel(text: str) -> int | list[int] | str:

@@ -1,4 +1,4 @@
-"""Write a map of texture for each image, of any size, as a file that viewers open.
+"""Write a map of texture or of classes for each image, of any size, as a file that viewers open.
 
 A map of a GeoTIFF lies where its source does. A file that cannot be mapped is named and left out,
 and the status is then 1.
@@ -6,6 +6,7 @@ and the status is then 1.
   fastlbp map scene.tif -o contrast.tif --descriptor glcm_features --window 7 --features contrast
   fastlbp map slide.svs -o cells.npy --descriptor lbp_histogram --mapping riu2 --cell 64
   fastlbp map photos -o maps --descriptor filter_maps --scales 1,2,4
+  fastlbp map slide.svs -o classes.tif --model pixels.npz
 """
 
 import argparse
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, help="a .tif or .npy file for one image, or else a folder"
     )
+    parser.add_argument("--model", help="from train --strokes: map each pixel's class")
     add_descriptor_options(parser, _descriptors(), "what to map")
 
 
@@ -35,18 +37,16 @@ def run(args: argparse.Namespace) -> int:
     from fastlbp.batch.sources import present
     from fastlbp.io.atomic import refuse_overwriting
     from fastlbp.io.map_files import SUFFIXES
-    from fastlbp.parts.channels import checked_channels
-    from fastlbp.parts.engine import open_layers
 
-    measure, parts = _chosen(args)
-    channels = checked_channels(args.channel, args.channel_axis)
-    inputs = found_files(args, measure.ndim == 3)
+    mapper, ndim = _model_mapper(args) if args.model else _descriptor_mapper(args)
+    inputs = found_files(args, ndim == 3)
     is_file = args.output.lower().endswith(SUFFIXES)
     # A second run must not take the first one's maps for images.
     holds_sources = is_file or any(lies_in(source, args.output) for source in args.images)
     images = [each for each in inputs.images() if holds_sources or not lies_in(each, args.output)]
     outputs = _outputs(images, args.images, args.output, is_file)
     kept = set(images)
+    refuse_overwriting(outputs, filter(None, [args.model]))
     refuse_overwriting(
         outputs,
         (f for f in all_files(inputs) if f in kept or not lies_in(f, args.output) or is_file),
@@ -57,10 +57,10 @@ def run(args: argparse.Namespace) -> int:
         for image, output in zip(images, outputs, strict=True):
             try:
                 _, mask, _ = map(present, inputs.files_of((image,)))
-                layers = open_layers(image, measure.ndim, channels, mask)
                 if not is_file:
                     Path(output).parent.mkdir(parents=True, exist_ok=True)
-                _write(output, measure, layers, parts)
+                with _progress_bar(output) as bar:
+                    mapper(image, mask, output, advance=bar.update)
             except (ValueError, TypeError, OSError) as error:
                 failure = Failure.of(image, error)
                 if len(images) == 1:
@@ -84,18 +84,39 @@ def _descriptors() -> dict[str, Any]:
     return with_parts | {FILTER_MAPS.name: FILTER_MAPS}
 
 
-def _chosen(args: argparse.Namespace) -> tuple[Any, Any]:
-    """Return the measure, and its parts."""
+def _descriptor_mapper(args: argparse.Namespace) -> tuple[Any, int]:
+    """Return what writes one map, and how many axes its pictures have."""
     from fastlbp.cli.descriptor_options import chosen_descriptors
+    from fastlbp.parts.channels import checked_channels
+    from fastlbp.parts.engine import describe_into, open_layers
     from fastlbp.parts.partitions import WHOLE
 
     chosen = chosen_descriptors(args, _descriptors())
     if len(chosen) != 1:
-        raise ValueError("give one --descriptor")
+        raise ValueError("give one --descriptor, or a --model")
     measure, parts = chosen[0][0].configure(chosen[0][1])
     if (parts := measure.own_parts or parts) == WHOLE:
         raise ValueError("a map needs --window, --cell or --grid")
-    return measure, parts
+    channels = checked_channels(args.channel, args.channel_axis)
+
+    def write(image: str, mask: Any, output: str, advance: Any) -> None:
+        layers = open_layers(image, measure.ndim, channels, mask)
+        describe_into(output, measure, layers, parts, advance)
+
+    return write, measure.ndim
+
+
+def _model_mapper(args: argparse.Namespace) -> tuple[Any, int]:
+    from fastlbp.estimators.pixel_classifier import PixelClassifier
+    from fastlbp.workflow.model_files import load_model
+
+    if args.typed or args.channel is not None:
+        raise ValueError("a model chooses its own features: leave out --descriptor and the like")
+    if not isinstance(model := load_model(args.model), PixelClassifier):
+        raise ValueError(f"{args.model} labels whole images, not pixels: use fastlbp predict")
+    if args.channel_axis is not None:
+        model.set_params(channel_axis=args.channel_axis)
+    return model._map, 2
 
 
 def _outputs(images: list[str], sources: list[str], output: str, is_file: bool) -> list[str]:
@@ -124,12 +145,9 @@ def _outputs(images: list[str], sources: list[str], output: str, is_file: bool) 
     return list(owners)
 
 
-def _write(output: str, measure: Any, layers: Any, parts: Any) -> None:
+def _progress_bar(output: str) -> Any:
     from tqdm import tqdm
-
-    from fastlbp.parts.engine import describe_into
 
     shown = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     name = printable(Path(output).name)
-    with tqdm(desc=name, total=1.000001, bar_format=shown, disable=not on_terminal()) as bar:
-        describe_into(output, measure, layers, parts, bar.update)
+    return tqdm(desc=name, total=1.000001, bar_format=shown, disable=not on_terminal())

@@ -19,8 +19,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from fastlbp.cli.image_options import passing_over_masks
 from fastlbp.cli.messages import complain, on_terminal, printable
-from fastlbp.cli.recipe_options import add_jobs_option, passing_over_masks, use_jobs
+from fastlbp.cli.recipe_options import add_jobs_option, use_jobs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,6 +57,8 @@ def read_model(args: argparse.Namespace) -> Any:
     from fastlbp.workflow.models import skip_color_check
 
     model = load_model(args.model)
+    if type(model).__name__ == "PixelClassifier":
+        raise ValueError(f"{args.model} labels pixels, not whole images: use fastlbp map --model")
     if not hasattr(model, "classes_"):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which is no classifier")
     if args.no_color_check:

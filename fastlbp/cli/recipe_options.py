@@ -3,7 +3,6 @@
 import argparse
 import inspect
 import warnings
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
@@ -18,16 +17,17 @@ _RECIPES = (
 )
 
 
-def add_dataset_and_recipe(parser: argparse.ArgumentParser) -> None:
+def add_dataset_and_recipe(parser: argparse.ArgumentParser, **positional: Any) -> None:
     parser.add_argument("--recipe", default="fundus", metavar="NAME", help=_RECIPES)
     add_set_option(parser)
-    add_dataset(parser)
+    add_dataset(parser, **positional)
 
 
-def add_dataset(parser: argparse.ArgumentParser) -> None:
+def add_dataset(parser: argparse.ArgumentParser, dest: str = "dataset", nargs: Any = None) -> None:
     """Add the dataset, the options for reading it, and the number of threads."""
     parser.add_argument(
-        "dataset",
+        dest,
+        nargs=nargs,
         metavar="DATASET",
         help="a label table (CSV or .xlsx), a folder that holds one, or a folder of class folders",
     )
@@ -104,13 +104,3 @@ def read_dataset(args: argparse.Namespace) -> "Dataset":
     for remark in remarks:
         complain(remark.message)
     return dataset
-
-
-def passing_over_masks(paths: Iterable[str]) -> list[str]:
-    """Return the images among the files that a folder holds, and count the masks beside them."""
-    from fastlbp.io.folders import without_masks
-
-    images, masks = without_masks(paths)
-    if masks:
-        complain(f"passing over {len(masks)} masks beside their images, such as {masks[0]}")
-    return images

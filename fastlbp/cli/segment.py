@@ -13,8 +13,9 @@ import argparse
 import contextlib
 from pathlib import Path
 
+from fastlbp.cli.image_options import passing_over_masks
 from fastlbp.cli.messages import complain, on_terminal, printable
-from fastlbp.cli.recipe_options import add_jobs_option, passing_over_masks, use_jobs
+from fastlbp.cli.recipe_options import add_jobs_option, use_jobs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,6 +17,7 @@ from fastlbp._runtime.arrays import Array, read_only
 from fastlbp._runtime.options import one_of
 from fastlbp._runtime.pool import balanced_step, run_each
 from fastlbp._runtime.scratch import shaped_scratch
+from fastlbp._runtime.signatures import public
 from fastlbp._runtime.simd.vector import VECTOR_BYTES
 from fastlbp.clustering.samples import as_samples
 
@@ -26,6 +27,7 @@ _BLOCK_ROWS, _BLOCK_COLS = 128, 512
 _LEAST_WORK = 2**19  # pairs of bins that are worth a thread
 
 
+@public
 def histogram_distances(X: ArrayLike, Y: ArrayLike | None = None, *, metric: str = "chi2") -> Array:
     """Compare each histogram of ``X`` with each of ``Y``.
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
+from fastlbp._runtime.signatures import public
 from fastlbp.batch.extraction import map_images
 from fastlbp.batch.sources import as_batch
 from fastlbp.clustering.codebook import MAX_SAMPLES, MAX_WORDS, frequencies, learn_words
@@ -89,6 +90,7 @@ class BagOfWords(TransformerMixin, BaseEstimator):
     ((3, 8), [1.0, 1.0, 1.0])
     """
 
+    @public
     def __init__(
         self,
         descriptor: str = "lbp",

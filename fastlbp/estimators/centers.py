@@ -18,6 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, whole_number
+from fastlbp._runtime.signatures import public
 from fastlbp.clustering.kmeans import distances, nearest
 from fastlbp.clustering.partition import Partition
 from fastlbp.clustering.samples import cluster_count, require_apart
@@ -34,6 +35,7 @@ class CenterClustering(
 ):
     """A clustering that moves centres from one or more starts, and keeps the best result."""
 
+    @public
     def __init__(
         self,
         n_clusters: int = 8,

@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import public
 from fastlbp.clustering.fuzzy import fuzziness, fuzzy_cmeans, memberships, objective
 from fastlbp.clustering.kmeans import lloyd
 from fastlbp.clustering.partition import Partition
@@ -50,6 +51,7 @@ class FuzzyCMeans(CenterClustering):
     [[0.9, 0.1], [0.5, 0.5]]
     """
 
+    @public
     def __init__(
         self,
         n_clusters: int = 8,

@@ -20,7 +20,6 @@ from fastlbp.pixels.strokes import DRAWS, Strokes, kind_of, open_bands
 
 _LEAST_SCALE = 1e-3  # The features' units are fixed, so less than this is rounding noise.
 _COARSE_WEIGHT = 0.5  # They vary slowly, so strokes tell less about them.
-_FINE_WEIGHT_IN_CLUSTERS = 0.25
 
 
 class PixelClassifier(BaseEstimator):
@@ -69,10 +68,7 @@ class PixelClassifier(BaseEstimator):
         rows, fine = np.concatenate(tables), FINE * tones.shape[1]
         picks = strokes.balanced(truth, min(strokes.size, DRAWS))
         scale = np.maximum(rows[picks].std(axis=0, dtype=float), _LEAST_SCALE)
-        if self._clusters:
-            scale[:fine] /= _FINE_WEIGHT_IN_CLUSTERS
-        else:
-            scale[fine:] /= _COARSE_WEIGHT
+        scale[fine:] /= 1 if self._clusters else _COARSE_WEIGHT
         scaling = Scaling(tones, rows[picks].mean(axis=0, dtype=float), scale)
         rows, classes = scaling.standardized(rows), strokes.classes
         fitted, weights, smoothing = None, None, 0
@@ -105,10 +101,12 @@ class PixelClassifier(BaseEstimator):
         """Return float32 (H, W, classes), which is NaN where ``predict`` gives 0."""
         return self._map(image, mask, out, labels=False)
 
-    def _map(self, image: Any, mask: Any, out: Any, labels: bool = True, advance: Any = None) -> Any:
+    def _map(
+        self, image: Any, mask: Any, out: Any, labels: bool = True, advance: Any = None
+    ) -> Any:
         check_is_fitted(self)
         wanted = Scaling(*self.scaling_), self.classes_, labels
-        if self.classifier_ is None:
+        if self.weights_ is not None:
             measure: Any = NetworkMap(self.weights_, self.smoothing_, *wanted)
         else:
             measure = EstimatorMap(self.classifier_, not is_classifier(self.classifier_), *wanted)
@@ -121,8 +119,7 @@ class PixelClassifier(BaseEstimator):
         layers = Layers(picture, mask=mask)
         if out is not None:
             return describe_into(out, measure, layers, measure.own_parts, advance)
-        (found,) = describe_all([measure], layers, measure.own_parts)
-        return found[..., 0] if labels else found
+        return describe_all([measure], layers, measure.own_parts)[0]
 
     @property
     def _clusters(self) -> bool:

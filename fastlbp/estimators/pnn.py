@@ -10,6 +10,7 @@ from sklearn.utils.validation import validate_data
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.options import one_of, positive_number, switch
+from fastlbp._runtime.signatures import public
 from fastlbp.clustering.pnn import best_classes, choose_sigma, probabilities, unit_rows
 from fastlbp.clustering.samples import as_samples, require_apart, require_finite
 from fastlbp.estimators.tables import as_table
@@ -46,6 +47,7 @@ class PNNClassifier(ClassifierMixin, BaseEstimator):
     ['low', 'high']
     """
 
+    @public
     def __init__(self, sigma: float | str = "auto", *, normalize: bool = False) -> None:
         self.sigma = sigma
         self.normalize = normalize

@@ -194,7 +194,7 @@ def describe_into(
     layers, partition = _checked([measure], layers, parts, is_limited=False)
     assert isinstance(partition, Grid | Windows)
     names = column_names(measure, WHOLE, layers.channels, layers.picture.pixels.shape)
-    shape = _result_shape(measure, layers, partition)[: -1 if measure.is_one_value else None]
+    shape = _result_shape(measure, layers, partition)
     with open_output(out, shape, dtype_in(measure, partition), names, layers, partition) as array:
         chunks = getattr(array, "chunks", None) or ()
         align = chunks[layers.channels.are_several :][: layers.ndim]
@@ -297,7 +297,8 @@ def _checked(
 
 
 def _result_shape(measure: Measure, layers: Layers, partition: Partition) -> Shape:
-    return (len(layers.bands),) * layers.channels.are_several + (*partition.shape, measure.length)
+    bands = (len(layers.bands),) * layers.channels.are_several
+    return bands + partition.shape + (() if measure.is_one_value else (measure.length,))
 
 
 def _describe_whole(measures: Sequence[Measure], layers: Layers) -> list[Array]:
@@ -345,7 +346,7 @@ def _describe_scene(measure: Measure, scene: Scene, partition: Partition | None)
             measure.describe(scene)  # It raises if the fault is the mask's and not the parts'.
         elif not scene.mask.any():
             raise NothingToMeasure("the mask leaves no pixel")
-    return rows
+    return rows[..., 0] if measure.is_one_value else rows
 
 
 def _fill(
@@ -358,8 +359,8 @@ def _fill(
         index = (slice(None),) * layers.channels.are_several + (
             some if type(some) is tuple else (some,)
         )
-        values, result = layers.channels.joined(bands), results[measure]
-        result[index] = values if len(result.shape) == values.ndim else values[..., 0]
+        values = layers.channels.joined(bands)
+        results[measure][index] = values[..., 0] if measure.is_one_value else values
         if measure in empty and not all(_are_empty(rows, measure) for rows in bands):
             empty.remove(measure)
         if advance:

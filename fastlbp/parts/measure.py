@@ -51,7 +51,7 @@ class Measure:
     dtype: Any = np.float64
     map_dtype: Any = np.float32  # for windows
     own_parts: PartOptions | None = None  # if it is a map by nature
-    is_one_value = False  # so that ``out=`` has no axis of values
+    is_one_value = False  # so that its map has no axis of values
     may_be_empty = False  # whether a mask that leaves nothing is no error
     takes_masks = True
     takes_any_bands = False  # rather than grey or RGB

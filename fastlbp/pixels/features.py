@@ -32,7 +32,7 @@ _POOLS = FilterBank("smooth", (1.5, 4), single=True)
 # Each smooth map less the next one, and the other maps as they are.
 _FINE_PLAN = np.array([(k, k + 4 if k in (0, 4) else -1) for k in (*range(8), 9)])
 _COARSE_PLAN = np.array([(k, k + 4 if k in (0, 4) else -1) for k in range(COARSE)])
-_STRIP = 32, 512
+_STRIP, _ROWS_AT_ONCE = (128, 256), 32
 _TONES_SPAN = 4  # The logarithm is nearly straight over the darkest quarter of the tones.
 
 
@@ -78,7 +78,12 @@ def room(name: str, rows: int, maps: int, cols: int) -> Array:
     return shaped_scratch(f"pixel {name}", (rows, maps, cols + -cols % LANES), np.float32)
 
 
-def strips(box: Box, shape: Shape = _STRIP) -> Iterator[Box]:
+def shrunk(side: int, bands: int) -> int:
+    """Shorten a side of a box, to whole blocks, so that many bands take the memory of four."""
+    return BLOCK * max(int(side / BLOCK / max(bands / 4, 1) ** 0.5), 1)
+
+
+def cut_box(box: Box, shape: Shape) -> Iterator[Box]:
     cuts = (
         [slice(start, min(start + side, span.stop)) for start in range(span.start, span.stop, side)]
         for span, side in zip(box, shape, strict=True)
@@ -120,6 +125,9 @@ class Features:
         )
         self.grid = self.shape[0] // BLOCK, self.shape[1] // BLOCK
 
+    def strips(self, box: Box) -> Iterator[Box]:
+        return cut_box(box, tuple(shrunk(side, len(self.planes)) for side in _STRIP))
+
     def new_blocks(self, maps: int) -> Array:
         return np.zeros((self.grid[0], maps, self.grid[1] + -self.grid[1] % LANES), np.float32)
 
@@ -136,7 +144,7 @@ class Features:
     def coarse(self) -> Array:
         bands, every, count = len(self.planes), whole_box(self.grid), self.grid[1]
         means, energies = self.new_blocks(bands), self.new_blocks(9)
-        for strip in strips(whole_box(self.shape), (2 * _STRIP[0], _STRIP[1])):
+        for strip in self.strips(whole_box(self.shape)):
             rows, cols = box_shape(strip)
             for band, plane in enumerate(self.planes):
                 filter_into(_ENERGIES, plane, strip, maps := room("maps", rows, 6, cols))
@@ -170,7 +178,7 @@ class Features:
     def tables(self) -> Iterator[tuple[Box, Array]]:
         """Yield each strip of ``box`` with all its features, as (rows, cols, features)."""
         coarse = self.coarse()
-        for strip in strips(self.box):
+        for strip in self.strips(self.box):
             maps = np.concatenate([self.fine(strip), self.interpolated(coarse, strip)], axis=1)
             yield strip, maps[:, :, : box_shape(strip)[1]].transpose(0, 2, 1)
 
@@ -189,9 +197,9 @@ def _compressed(scene: Scene, tones: Array) -> Array:
     pixels, inside = finite_pixels(scene), scene.inside()
     planes = np.empty((pixels.shape[2], *scene.shape), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):  # Anything may lie outside the mask.
-        for strip in strips(whole_box(scene.shape), (_STRIP[0], scene.shape[1])):
+        for strip in cut_box(whole_box(scene.shape), (_ROWS_AT_ONCE, scene.shape[1])):
             for band, (dark, gain) in enumerate(tones.T):
-                tone = ((pixels[*strip, band] - dark) * gain).astype(np.float32)
+                tone = ((pixels[strip][..., band] - dark) * gain).astype(np.float32)
                 np.copysign(np.log(1 + abs(tone)), tone, out=planes[band][strip])
     if inside is not None and not inside.all():
         # A flat outside would look like another texture, and mislead the pixels near it.

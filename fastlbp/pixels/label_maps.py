@@ -10,10 +10,10 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.parts.measure import Measure
 from fastlbp.parts.partitions import PartOptions, Windows
 from fastlbp.parts.scene import Box, Scene, Shape, box_shape, box_within, whole_box
-from fastlbp.pixels.features import MASKS_REACH, REACH, Features, Piece, Scaling
+from fastlbp.pixels.features import MASKS_REACH, REACH, Features, Piece, Scaling, shrunk
 from fastlbp.pixels.network import Network, reach_of
 
-_TILE_PIXELS, _TILE_COLS = 2**21, 2048  # for up to four bands
+_TILE = 1024, 2048
 
 
 class _PixelMap(Measure):
@@ -32,8 +32,8 @@ class _PixelMap(Measure):
         return ["class"] if self.is_one_value else [f"class_{each}" for each in self.classes]
 
     def window_tile(self, windows: Windows) -> tuple[int, int]:
-        shrink = max(self.scaling.bands / 4, 1)
-        return int(_TILE_PIXELS / shrink), int(_TILE_COLS / shrink**0.5)
+        rows, cols = (shrunk(side, self.scaling.bands) for side in _TILE)
+        return rows * cols, cols
 
     def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:
         own = windows.frame(whole_box(windows.shape), 0, scene.shape)

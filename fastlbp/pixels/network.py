@@ -27,7 +27,6 @@ from fastlbp.pixels.features import (
     add_blocks,
     filter_into,
     room,
-    strips,
 )
 from fastlbp.pixels.strokes import DRAWS, Strokes
 
@@ -94,7 +93,9 @@ class Network:
         if not smoothing:
             return self._scores(features, features.box)
         blocks = _smoothed(self._of_blocks(features, smoothing), features, smoothing)
-        return ((strip, features.interpolated(blocks, strip)) for strip in strips(features.box))
+        return (
+            (strip, features.interpolated(blocks, strip)) for strip in features.strips(features.box)
+        )
 
     def widest_smoothing(self, strokes: Strokes, tones: Array, recalls: Array) -> int:
         """Return the widest that keeps nearly these recalls of the strokes, or else 0."""
@@ -113,7 +114,7 @@ class Network:
 
     def _scores(self, features: Features, box: Box) -> Iterator[tuple[Box, Array]]:
         kernels.project(features.coarse(), *self.coarse, units := features.new_blocks(_UNITS))
-        for strip in strips(box):
+        for strip in features.strips(box):
             rows, cols = box_shape(strip)
             line, hidden = room("line", 1, 1, cols)[0, 0], room("hidden", 1, _UNITS, cols)[0]
             work = kernels.Rows(line, hidden, room("logits", 1, len(self.layers.bias), cols)[0])

@@ -18,7 +18,7 @@ from fastlbp.parts.channels import Channels
 from fastlbp.parts.inputs import open_picture, require_lying_on
 from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Box, box_shape, box_within, whole_box, widened
-from fastlbp.pixels.features import MASKS_REACH, Piece, finite_pixels, strips
+from fastlbp.pixels.features import MASKS_REACH, Piece, cut_box, finite_pixels, shrunk
 
 Result = TypeVar("Result")
 
@@ -121,7 +121,7 @@ class Strokes:
         except (ValueError, TypeError) as error:
             image = self.images[number]
             name = os.fsdecode(image) if is_path(image) else f"image {number}"
-            if name in str(error) or not (is_path(image) or len(self.images) > 1):
+            if name in str(error) if is_path(image) else len(self.images) == 1:
                 raise
             kind = ValueError if isinstance(error, ValueError) else TypeError
             raise kind(f"{name}: {error}") from error
@@ -129,8 +129,9 @@ class Strokes:
     def _cells_of(self, number: int) -> Iterator[_Cell]:
         with self._naming(number):
             layers = self._open(number)
-            sides = tuple(even_step(side, _CELL_SIDE) for side in layers.shape)
-            boxes = list(strips(whole_box(layers.shape), sides))
+            most = shrunk(_CELL_SIDE, (*layers.pixels.shape, 1)[2])
+            sides = tuple(even_step(side, most) for side in layers.shape)
+            boxes = list(cut_box(whole_box(layers.shape), sides))
             counts = [{1: int(np.prod(box_shape(box)))} for box in boxes]
             if layers.labels is not None:
                 labels = Layers(Picture(layers.labels))  # Read alone, they decode no image.

@@ -268,4 +268,4 @@ def test_masks_beside_the_images_get_no_label(paths, capsys):
     assert main(["predict", "model.npz", "photos"]) == 0
     printed = capsys.readouterr()
     assert len(printed.out.splitlines()) == 1 + len(paths)
-    assert "passing over 1 masks" in printed.err
+    assert "1 file is a mask" in printed.err

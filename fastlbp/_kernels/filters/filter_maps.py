@@ -42,7 +42,7 @@ class Target(NamedTuple):
     """A float32 array of (rows, cols, maps) with any strides, as the items that it spans."""
 
     items: Array
-    steps: tuple[int, int, int]
+    steps: tuple[int, ...]
 
 
 @kernel
