@@ -19,7 +19,7 @@ _medians = {}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="every row, not only the quick ones")
+    parser.addoption("--full", action="store_true", help="every row, not only the headline ones")
     parser.addoption("--rows", default="", help="only rows that hold all these ;-separated texts")
     parser.addoption("--threads", type=int, default=os.cpu_count(), help="threads for both sides")
     parser.addoption(
@@ -32,7 +32,8 @@ def pytest_generate_tests(metafunc):
     rows = [
         row
         for row in all_comparisons()
-        if (row.quick or option.full) and all(text in str(row) for text in option.rows.split(";"))
+        if (row.is_headline or option.full)
+        and all(text in str(row) for text in option.rows.split(";"))
     ]
     metafunc.parametrize("comparison", rows, ids=str, scope="module")
     metafunc.parametrize("side", ["ours", "theirs", "decoding"] + ["one core"] * option.one_core)
@@ -40,8 +41,8 @@ def pytest_generate_tests(metafunc):
 
 def pytest_collection_modifyitems(items):
     def is_wanted(comparison, side):
-        is_job = comparison.interface == "whole job"
-        return {"one core": comparison.quick, "decoding": is_job}.get(side, True)
+        is_operation = comparison.is_headline and not comparison.is_job
+        return {"one core": is_operation, "decoding": comparison.is_job}.get(side, True)
 
     items[:] = [item for item in items if is_wanted(**item.callspec.params)]
 
@@ -85,15 +86,11 @@ def pytest_terminal_summary(terminalreporter):
     both = {row: m for row, m in _medians.items() if {"ours", "theirs"} <= m.keys()}
     timed = [(m["theirs"] / m["ours"], row, m) for row, m in both.items()]
     terminalreporter.section("the peer's median time over ours, worst first")
-    terminalreporter.line(f"{'ratio':>8} {'target':>7}   {'ours ms':>10} {'peer ms':>10}")
+    terminalreporter.line(f"{'ratio':>8} {'ours ms':>10} {'peer ms':>10}")
     for ratio, row, median in sorted(timed, key=lambda each: each[0]):
+        share = median.get("decoding", 0) / median["ours"]
         terminalreporter.line(
-            f"{ratio:8.2f} {row.target:7.3g} {' ' if ratio >= row.target else '!'} "
-            f"{median['ours'] * 1e3:10.4g} {median['theirs'] * 1e3:10.4g}  {row}"
-            + (
-                f", {median['decoding'] / median['ours']:.0%} decoding"
-                if "decoding" in median
-                else ""
-            )
+            f"{ratio:8.2f} {median['ours'] * 1e3:10.4g} {median['theirs'] * 1e3:10.4g}  {row}"
+            + (f", {share:.0%} decoding" if share else "")
             + (f" ({row.differs})" if row.differs else "")
         )

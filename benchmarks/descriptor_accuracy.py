@@ -1,4 +1,4 @@
-"""Compare all descriptors of single images on KTH-TIPS, for the table in docs/more-descriptors.md.
+"""Compare all descriptors of single images on KTH-TIPS, for the table in docs/descriptors.md.
 
     python -m benchmarks.descriptor_accuracy [NAME ...]
 

@@ -23,6 +23,9 @@ CALLS = (
     "hog(gray)",
     "wavelet_energies(gray)",
     "texture_pyramid(rgb)",
+    "intensity_statistics(gray)",
+    "filter_maps(gray)",
+    "PixelClassifier().fit(gray, gray // 100).predict(gray)",
     "KMeans(4).fit(rgb[0] / 255)",
 )
 

@@ -14,34 +14,16 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from benchmarks import first_call
+from benchmarks.table import HEADLINES
 
 DOCS = Path(__file__).parent.parent / "docs"
-NAMES = "operation", "through", "input", "peer"
-OPTIONAL_PEERS = "cp_measure", "ITK", "pictologics", "pyradiomics"
-
-# Each bar's label, and the headline rows whose names match. It spans all their ratios.
-BARS = {
-    "HLBP": r"hlbp \| function .* OpenCV",
-    "3x3 LBP codes": r"lbp_codes 3x3 ",
-    "circular LBP": r"lbp_(codes|histogram riu2) \(.* scikit-image",
-    "LBP drop-in": r"local_binary_pattern ",
-    "LBP in sliding windows": r"lbp_histogram riu2, window",
-    "co-occurrence features": r"glcm_features \| .* scikit-image",
-    "co-occurrence of objects": r"glcm_features, regions .* mahotas",
-    "Haralick drop-in": r"haralick \|",
-    "Gabor filters": r"gabor_energies",
-    "HOG": r"hog \| function .* scikit-image",
-    "wavelet energies": r"wavelet_energies \|",
-    "chi-square distances": r"histogram_distances \|",
-    "max-pooling": r"max_pool ",
-    "k-means, 59 features": r"k-means .*LBP cells.* scikit-learn",
-    "k-means, colours": r"k-means fit .*pixels",
-    "PNN": r"PNN ",
-}
+# Rows that compare us with ourselves, or with a yardstick that does other work.
+NO_RIVAL = re.compile(r"limit|a loop over|the same|the command|extract on|only|a single|reference")
+ONE_THREADED = "scikit-image", "scikit-fuzzy", "cp_measure"
 
 
 def read_run(path):
-    """Return {(operation, interface, input, peer): its target and each side's median seconds}."""
+    """Return {(operation, interface, input, peer): how the sides differ, and their seconds}."""
     rows = collections.defaultdict(dict)
     for timing in json.loads(Path(path).read_text())["benchmarks"]:
         facts = timing["extra_info"]
@@ -59,55 +41,62 @@ def figure(value):
     return f"{float(f'{value:.3g}'):,g}"
 
 
-def cells(row, avx2):
-    """Return what a table may show of a row, by the column's title."""
-    mark = "**" * (ratio(row) < row["target"])
-    times = {"1 core": "one core", "ours": "ours", "theirs": "theirs"}
-    return {title: figure(row[side] * 1e3) for title, side in times.items() if side in row} | {
-        "ratio": f"{mark}{figure(ratio(row))}{mark}",
-        "target": figure(row["target"]) if row["target"] else "",
-        "AVX2": figure(ratio(avx2)) if avx2 else "",
-    }
+def table(titles, lines, texts):
+    """Return a Markdown table whose first columns hold text, and the rest numbers."""
+    rule = ["---"] * texts + ["--:"] * (len(titles) - texts)
+    return "\n".join(f"| {' | '.join(line)} |" for line in (titles, rule, *lines))
 
 
-def table(rows, titles, avx2):
-    """Return a Markdown table, and below it a note for each way in which the sides differ."""
-    notes = list(dict.fromkeys(row["differs"] for row in rows.values() if row["differs"]))
-    lines = [(*NAMES, *titles), ["---"] * len(NAMES) + ["--:"] * len(titles)]
-    for (*names, peer), row in rows.items():
+def noted_table(rows, titles, numbers):
+    """Give each labelled row its input, peer and numbers, and note how the sides' work differs."""
+    notes = list(dict.fromkeys(row["differs"] for _, _, row in rows if row["differs"]))
+    lines = []
+    for label, names, row in rows:
         note = f" ({notes.index(row['differs']) + 1})" if row["differs"] else ""
-        shown = cells(row, avx2.get((*names, peer)))
-        lines.append((*names, peer + note, *(shown.get(title, "") for title in titles)))
-    text = [f"| {' | '.join(line)} |" for line in lines]
-    text += ["", "Where the two sides' work differs:", ""] * bool(notes)
-    return "\n".join(text + [f"{number}. {note}" for number, note in enumerate(notes, 1)])
+        lines.append((label, names[2], names[3] + note, *numbers(names, row)))
+    listed = "\n".join(f"{number}. {note}" for number, note in enumerate(notes, 1))
+    return f"{table(titles, lines, 3)}\n\n{listed}".strip()
+
+
+def times(names, row):
+    return figure(row["ours"] * 1e3), figure(row["theirs"] * 1e3), figure(ratio(row))
+
+
+def shortfalls(rows):
+    """List the worst input of each operation that is under twice as fast as another library."""
+    worst = {}
+    for names, row in sorted(rows.items(), key=lambda each: ratio(each[1])):
+        if ratio(row) < 2 and not NO_RIVAL.search(names[3]):
+            operation = re.sub(r",? \d+$", "", names[0])
+            worst.setdefault(operation, (operation, *names[1:], figure(ratio(row))))
+    return table(("operation", "through", "worst input", "peer", "ratio"), worst.values(), 4)
 
 
 def write_grid(rows):
     with (DOCS / "benchmarks.csv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
-        writer.writerow([*NAMES, "ours_ms", "theirs_ms", "ratio", "target", "differs"])
+        writer.writerow(
+            ["operation", "through", "input", "peer", "ours_ms", "theirs_ms", "ratio", "differs"]
+        )
         for names, row in rows.items():
-            numbers = row["ours"] * 1e3, row["theirs"] * 1e3, ratio(row), row["target"]
-            writer.writerow([*names, *(f"{float(f'{n:.3g}'):g}" for n in numbers), row["differs"]])
+            writer.writerow(
+                [*names, *(n.replace(",", "") for n in times(names, row)), row["differs"]]
+            )
 
 
-def draw_chart(rows):
-    bars = []
-    for label, pattern in BARS.items():
-        chosen = {names: row for names, row in rows.items() if re.match(pattern, " | ".join(names))}
-        ratios = sorted(map(ratio, chosen.values()))
-        ends = (f"{each:.{int(each < 10)}f}" for each in (ratios[0], ratios[-1]))
-        span = " to ".join(dict.fromkeys(ends))
-        bars.append((ratios[0], ratios[-1], label, f"{span}x {next(iter(chosen))[3]}"))
-    lows, highs, labels, texts = zip(*sorted(bars), strict=True)
-    chart = Figure((8, 0.9 + 0.3 * len(bars)), layout="constrained")
+def draw_chart(headlines):
+    bars = sorted((ratio(row), label, names[3]) for label, names, row in headlines)
+    ratios, labels, _ = zip(*bars, strict=True)
+    texts = [f"{n:.{int(n < 10)}f}x {peer}{' *' * (peer in ONE_THREADED)}" for n, _, peer in bars]
+    chart = Figure((8, 1 + 0.26 * len(bars)), layout="constrained")
     axes = chart.subplots()
-    drawn = axes.barh(labels, [high - 1 for high in highs], left=1, color="#a9cbe3")
-    axes.barh(labels, [low - 1 for low in lows], left=1, color="#2b6f9e")
-    axes.bar_label(drawn, texts, padding=4)
-    axes.set(xscale="log", xlim=(1, 20 * max(highs)))
-    axes.set_xlabel("the peer's time over ours, from the worst to the best headline row")
+    drawn = axes.barh(labels, [n - 1 for n in ratios], left=1, color="#2b6f9e")
+    for text, n, bar in zip(texts, ratios, drawn, strict=True):
+        axes.text(1.05 * max(n, 1), bar.get_center()[1], text, va="center")
+    axes.set(xscale="log", xlim=(0.8 * min(1, *ratios), 8 * max(ratios)), ymargin=0.01)
+    axes.set_xlabel(
+        "the fastest peer's time over ours\n* one-threaded: it gets one core, and we two"
+    )
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)
     with matplotlib.rc_context({"svg.hashsalt": "fastlbp"}):
@@ -116,14 +105,31 @@ def draw_chart(rows):
 
 def main(full_run, avx2_run):
     rows, avx2 = read_run(full_run), read_run(avx2_run)
-    headline = {names: row for names, row in rows.items() if row["quick"]}
-    optional = {names: row for names, row in rows.items() if names[3].startswith(OPTIONAL_PEERS)}
-    limits = {names: row for names, row in rows.items() if names[3].startswith("limit")}
-    times = "ours", "theirs", "ratio"
+    named = {label: tuple(name.split(" | ")) for label, name in HEADLINES.items()}
+    headlines = [(label, names, rows[names]) for label, names in named.items()]
+    every = [(names[0], names, row) for names, row in rows.items()]
+    timed = "ours, ms", "theirs, ms", "ratio"
     tables = {
-        "headline": table(headline, ("1 core", *times, "target", "AVX2"), avx2),
-        "optional": table(optional, (*times, "target"), avx2),
-        "limits": table(limits, times, avx2),
+        "jobs": noted_table(
+            [each for each in every if each[1][1] == "whole job"],
+            ("job", "input", "peer", *timed, "decoding"),
+            lambda names, row: (*times(names, row), f"{row['decoding'] / row['ours']:.0%}"),
+        ),
+        "operations": noted_table(
+            headlines,
+            ("operation", "input", "fastest peer", "ours on 1 core", *timed, "with AVX2"),
+            lambda names, row: (
+                figure(row["one core"] * 1e3),
+                *times(names, row),
+                figure(ratio(avx2[names])),
+            ),
+        ),
+        "shortfalls": shortfalls(rows),
+        "limits": noted_table(
+            [each for each in every if each[1][3].startswith("limit")],
+            ("operation", "input", "peer", *timed),
+            times,
+        ),
         "first call": first_call.table(),
     }
     page = DOCS / "performance.md"
@@ -133,7 +139,7 @@ def main(full_run, avx2_run):
     )
     page.write_text(text, "utf-8")
     write_grid(rows)
-    draw_chart(headline)
+    draw_chart(headlines)
 
 
 if __name__ == "__main__":

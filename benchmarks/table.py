@@ -10,6 +10,47 @@ import numpy as np
 
 from benchmarks import comparisons
 
+# What `make bench` runs and the manual leads with, beside the whole jobs: each operation on a
+# typical input, against the fastest peer that we know of.
+HEADLINES = {
+    "3x3 LBP codes": "lbp_codes 3x3 | function | 1411x1411 uint8 | OpenCV",
+    "circular LBP codes": "lbp_codes (16,2) | function | 512x512 uint8 | scikit-image",
+    "LBP in a grid": "lbp_histogram (8,1), grid 8 | function | 200x200 uint8 | OpenCV LBPH",
+    "LBP in windows": (
+        "lbp_histogram riu2, window 15 | function | 512x512 uint8 | our codes and OpenCV"
+    ),
+    "HLBP": "hlbp | function | 1411x1411 uint8 | OpenCV",
+    "co-occurrence": "glcm_features | function | 2048x2048 grass | scikit-image",
+    "co-occurrence of cells": (
+        "glcm_features, regions | function | 2,500 cells in 1000x1000 uint16 | cp_measure"
+    ),
+    "co-occurrence in windows": (
+        "glcm_features, 7x7 windows, merge | function | 256x256 retina | ITK"
+    ),
+    "radiomic textures": (
+        "radiomic_textures, five families | function | 64x128x128 ball | pictologics"
+    ),
+    "intensities of cells": (
+        "intensity_statistics, regions | function | 2,500 cells in 1000x1000 uint16 | cp_measure"
+    ),
+    "Gabor energies": "gabor_energies, 12 filters | function | 512x512 float32 | OpenCV filter2D",
+    "Gabor energies in windows": "gabor_energies, window 31 | function | 1024x1024 uint8 | OpenCV",
+    "filter maps": "filter_maps, scales 1 to 16 | function | 2048x2048 uint8 | OpenCV",
+    "HOG": "hog | function | 1411x1411 uint8 | OpenCV",
+    "wavelet energies": "wavelet_energies | function | 1411x1411 uint8 | PyWavelets",
+    "max-pooling": "max_pool 4 | function | 1411x1411 uint8 | OpenCV",
+    "colour moments": "color_moments | function | 1411x1411 uint8 RGB | OpenCV",
+    "pixel classifier": (
+        "PixelClassifier predict | estimator | 2048x2048 uint8 | scikit-image and a forest"
+    ),
+    "chi-square distances": (
+        "histogram_distances | function | 200x200 LBP grids of 3,776 bins, float64 | scikit-learn"
+    ),
+    "k-means": "k-means fit | estimator | 200000x59 float32 LBP cells, k=128 | scikit-learn Lloyd",
+    "fuzzy c-means": "fuzzy c-means m=2 | drop-in | 500000x3 float64 pixels, k=4 | scikit-fuzzy",
+    "PNN": "PNN | estimator | 5000x30 float32 blobs, examples=5000 | NumPy",
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Contest:
@@ -30,9 +71,15 @@ class Comparison:
     size: str
     peer: str
     prepare: Callable[[], Contest]
-    target: float = 2  # the peer's time over ours
-    quick: bool = False  # part of the default `make bench`
     differs: str = ""  # how the two sides' work differs, if it does
+
+    @property
+    def is_job(self):
+        return self.interface == "whole job"
+
+    @property
+    def is_headline(self):
+        return self.is_job or str(self) in HEADLINES.values()
 
     def __str__(self):
         return " | ".join((self.operation, self.interface, self.size, self.peer))

@@ -6,8 +6,7 @@ import fastlbp
 def test_speed(benchmark, comparison, side, contest, monkeypatch):
     contest, is_slow = contest
     benchmark.group = str(comparison)
-    benchmark.extra_info.update(side=side, target=comparison.target, quick=comparison.quick)
-    benchmark.extra_info.update(differs=comparison.differs)
+    benchmark.extra_info.update(side=side, differs=comparison.differs)
     if side == "one core":
         fastlbp.set_num_threads(1)
         monkeypatch.setenv("OMP_NUM_THREADS", "1")  # for commands, which run in a child

@@ -191,11 +191,10 @@ def _rows():
         prepare = functools.partial(prepare, *args)
         return Comparison(operation, interface, size, peer, prepare, **rest)
 
-    # Where both sides run the same decoder, the target is to add little to it.
     sizes, suffixes = ("32x32", "512x512", "4288x2848"), ("jpg", "png")
     for size, suffix, peer in itertools.product(sizes, suffixes, ("Pillow", "OpenCV")):
         name = f"{size} {suffix}"
-        yield row("read_image", "function", name, peer, _read, size, suffix, peer, target=1)
+        yield row("read_image", "function", name, peer, _read, size, suffix, peer)
 
     extract = functools.partial(row, "hlbp", "extract")
     for size, count in _FILE_COUNTS.items():
@@ -208,8 +207,6 @@ def _rows():
                 peer,
                 _against_decoding,
                 size,
-                target=1 / 1.4,
-                quick=True,
                 differs="the peer only decodes",
             )
     for interface in ("estimator", "command"):
@@ -222,27 +219,25 @@ def _rows():
             peer,
             _patches_against_whole,
             container,
-            target=1 / 3,
-            quick=True,
             differs="the peer gives one row",
         )
     name = "2000 JPEGs of 512x512 on Dask"
-    yield extract(name, "extract on threads", _dask_against_local, target=1 / 1.3)
+    yield extract(name, "extract on threads", _dask_against_local)
     name, peer = "100,000 JPEGs of 32x32", "the command on 10,000"
-    yield row("hlbp", "command", name, peer, _against_a_tenth, target=1 / 11)
+    yield row("hlbp", "command", name, peer, _against_a_tenth)
 
-    # Both sides run our descriptor here, so the target is that an interface beats a plain loop.
+    # Both sides run our descriptor here: an interface should beat a plain loop.
     for name, each in all_descriptors().items():
         if 2 not in each.measure.dimensions:
             continue
         size, peer = "256 patches of 64x64", "a loop over our function"
-        yield row(name, "extract", size, peer, _patches_against_loop, each, target=1)
+        yield row(name, "extract", size, peer, _patches_against_loop, each)
         size, peer = "JPEGs of 512x512", "a loop over Pillow and our function"
-        yield row(name, "estimator", size, peer, _estimator_against_loop, each, target=1)
+        yield row(name, "estimator", size, peer, _estimator_against_loop, each)
         for suffix in ("csv", "npz") if name in ("hlbp", "hog") else ("csv",):
             table = f"{size} to {suffix}"
             arguments = table, peer, _command_against_loop, each, suffix
-            yield row(name, "command", *arguments, target=1, differs=_COMMAND_DOES_MORE)
+            yield row(name, "command", *arguments, differs=_COMMAND_DOES_MORE)
 
 
 COMPARISONS = list(_rows())

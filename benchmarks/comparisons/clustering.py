@@ -285,7 +285,6 @@ def _limit_row(operation, contest, k, data):
         "limit: peak arithmetic",
         k,
         data,
-        target=0,
         differs="the peer only multiplies and adds",
     )
 
@@ -297,23 +296,17 @@ def _grid(operation, contest, peer, *cases, interface="estimator"):
 def _bag_row(descriptor, n):
     peer, prepare = "scikit-image + scikit-learn", functools.partial(_bag, descriptor, n)
     operation, differs = f"BagOfWords {descriptor}", "each side draws its own cells and words"
-    return Comparison(operation, "estimator", f"{n} of 512x512", peer, prepare, 20, differs=differs)
+    return Comparison(operation, "estimator", f"{n} of 512x512", peer, prepare, differs=differs)
 
 
 COMPARISONS = [
-    *(
-        _row("k-means fit", _fit, p, 128, _CELLS, quick=p != _ELKAN)
-        for p in (_LLOYD, _ELKAN, "faiss")
-    ),
-    *(
-        _row("k-means predict", _predict, p, 128, _CELLS, quick=True)
-        for p in ("scikit-learn", "faiss")
-    ),
+    *(_row("k-means fit", _fit, p, 128, _CELLS) for p in (_LLOYD, _ELKAN, "faiss")),
+    *(_row("k-means predict", _predict, p, 128, _CELLS) for p in ("scikit-learn", "faiss")),
     _limit_row("k-means predict", _predict, 128, _CELLS),
-    *(_row("k-means fit", _fit, _LLOYD, 4, data, target=12, quick=True) for data in _PIXELS),
-    *(_fuzzy_row("estimator", 2, 4, data, target=75, quick=data is _PIXELS[0]) for data in _PIXELS),
-    _fuzzy_row("drop-in", 2, 4, _PIXELS[1], target=30, quick=True),
-    *(_row("PNN", _pnn, "NumPy", 5000, _blobs(5000, 30, bits), quick=True) for bits in (32, 64)),
+    *(_row("k-means fit", _fit, _LLOYD, 4, data) for data in _PIXELS),
+    *(_fuzzy_row("estimator", 2, 4, data) for data in _PIXELS),
+    _fuzzy_row("drop-in", 2, 4, _PIXELS[1]),
+    *(_row("PNN", _pnn, "NumPy", 5000, _blobs(5000, 30, bits)) for bits in (32, 64)),
     _bag_row("lbp", 200),
     _bag_row("hog", 200),
     *_grid(

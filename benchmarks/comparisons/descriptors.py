@@ -128,29 +128,27 @@ def _color_moments(label, interface, masked=False):
     return _contest(fastlbp.color_moments, peer, check, image, interface, mask=mask)
 
 
-def _rows(operation, prepare, peer, labels, interface="function", target=2, quick=False, **options):
+def _rows(operation, prepare, peer, labels, interface="function", **options):
     settings = "".join(
         f", {name}" if value is True else f", {name} {value}" for name, value in options.items()
     )
     differs = _OTHER_HOG if prepare is _hog else ""
     for label in labels.split(", "):
         ready = functools.partial(prepare, label, interface, **options)
-        yield Comparison(
-            operation + settings, interface, label, peer, ready, target, quick, differs
-        )
+        yield Comparison(operation + settings, interface, label, peer, ready, differs)
 
 
 _hog_rows = functools.partial(_rows, "hog", _hog, "OpenCV")
 _drop_in_rows = functools.partial(_rows, "hog", _hog_drop_in, "scikit-image", interface="drop-in")
 _wavelet_rows = functools.partial(_rows, "wavelet_energies", _wavelets, "PyWavelets")
-_color_rows = functools.partial(_rows, "color_moments", _color_moments, "OpenCV", target=0)
+_color_rows = functools.partial(_rows, "color_moments", _color_moments, "OpenCV")
 
 _SMALL_AND_LARGE = "200x200 uint8, 200x200 float64, 1411x1411 uint8, 1411x1411 float64"
 
 COMPARISONS = [
-    *_rows("hog", _hog_against_skimage, "scikit-image", "1411x1411 uint8", target=60, quick=True),
-    *_hog_rows(_SMALL_AND_LARGE, target=10, quick=True),
-    *_hog_rows("64x128 uint8, 64x128 float64, 512x512 uint8 RGB, 512x512 float64 RGB", target=10),
+    *_rows("hog", _hog_against_skimage, "scikit-image", "1411x1411 uint8"),
+    *_hog_rows(_SMALL_AND_LARGE),
+    *_hog_rows("64x128 uint8, 64x128 float64, 512x512 uint8 RGB, 512x512 float64 RGB"),
     *_hog_rows("32x32 uint8, 6000x4000 uint8, 1411x1411 uint16, 1411x1411 float32"),
     *_hog_rows("1411x1411 uint8 BGR view, 512x512 uint8 green view"),
     *_hog_rows("512x512 uint8 flat, 512x512 uint8 noise"),
@@ -158,19 +156,19 @@ COMPARISONS = [
     *_hog_rows("512x512 uint8", cell=6),
     *_hog_rows("32x32 uint8 patches", "extract"),
     *_hog_rows("64x64 uint8 patches", "estimator"),
-    *_drop_in_rows(_SMALL_AND_LARGE, target=60, quick=True),
-    *_drop_in_rows("64x128 uint8, 512x512 uint8 RGB, 512x512 float64 RGB", target=60),
-    *_drop_in_rows("200x200 uint8", target=60, visualize=True),
+    *_drop_in_rows(_SMALL_AND_LARGE),
+    *_drop_in_rows("64x128 uint8, 512x512 uint8 RGB, 512x512 float64 RGB"),
+    *_drop_in_rows("200x200 uint8", visualize=True),
     *_drop_in_rows("32x32 uint8"),
     *_drop_in_rows("512x512 float32", orientations=8, pixels_per_cell=(16, 16), block_norm="L1"),
     *_drop_in_rows("512x512 uint8", transform_sqrt=True),
-    *_wavelet_rows("512x512 uint8, 1411x1411 uint8, 1411x1411 float32", target=40, quick=True),
+    *_wavelet_rows("512x512 uint8, 1411x1411 uint8, 1411x1411 float32"),
     *_wavelet_rows("32x32 uint8, 200x200 uint8, 4288x2848 uint8 RGB, 512x512 uint8 noise"),
     *_wavelet_rows("1411x1411 uint16, 1411x1411 float64"),
     *_wavelet_rows("512x512 uint8", wavelets=("haar",)),
     *_wavelet_rows("512x512 uint8", wavelets=("sym8", "coif5")),
     *_wavelet_rows("32x32 uint8 patches", "extract"),
-    *_color_rows("1411x1411 uint8 RGB", quick=True),
+    *_color_rows("1411x1411 uint8 RGB"),
     *_color_rows("1411x1411 float32 RGB"),
     *_color_rows("1411x1411 uint8 RGB", masked=True),
     *_color_rows("32x32 uint8 patches", "extract"),

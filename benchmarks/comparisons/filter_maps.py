@@ -62,10 +62,15 @@ def _drop_in(size, dtype, color):
 
 
 def _rows():
-    for size, dtype in ("2048x2048", "uint8"), ("2048x2048", "uint16"), ("256x256", "float32"):
-        prepare, quick = functools.partial(_maps, size, dtype), dtype == "uint8"
+    for size, dtype in (
+        ("2048x2048", "uint8"),
+        ("2048x2048", "uint16"),
+        ("2048x2048", "float32"),
+        ("256x256", "float32"),
+    ):
+        prepare = functools.partial(_maps, size, dtype)
         name = "filter_maps, scales 1 to 16"
-        yield Comparison(name, "function", f"{size} {dtype}", "OpenCV", prepare, 2, quick)
+        yield Comparison(name, "function", f"{size} {dtype}", "OpenCV", prepare)
     for size, dtype, color in (
         ("2048x2048", "uint8", False),
         ("1024x1024", "uint8", True),
@@ -73,7 +78,7 @@ def _rows():
     ):
         name, label = "multiscale_basic_features", f"{size} {dtype}{' RGB' * color}"
         prepare = functools.partial(_drop_in, size, dtype, color)
-        yield Comparison(name, "drop-in", label, "scikit-image", prepare, 6, color)
+        yield Comparison(name, "drop-in", label, "scikit-image", prepare)
 
 
 COMPARISONS = list(_rows())

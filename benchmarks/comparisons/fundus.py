@@ -108,7 +108,6 @@ COMPARISONS = [
             _IDRID_SIZE,
             "Pillow, only decoding the JPEG",
             functools.partial(_segment, method),
-            target=1 / 3,
             differs="a yardstick: no library finds these, and Pillow only reads the file",
         )
         for method in ("fcm", "kmeans")
@@ -120,7 +119,6 @@ COMPARISONS = [
             size,
             "OpenCV's threshold and contour",
             functools.partial(_field, size),
-            quick=size == "1411x1411",
             differs=_OTHER_FIELD,
         )
         for size in ("512x512", "1411x1411", _IDRID_SIZE)

@@ -81,14 +81,12 @@ def _drop_in(size, dtype, options):
 def _rows():
     name, peer = "gabor_energies, 12 filters", "OpenCV filter2D"
     for size, dtype in ("512x512", "float32"), ("1411x1411", "uint8"):
-        prepare, quick = functools.partial(_energies, size, dtype), size == "512x512"
-        yield Comparison(name, "function", f"{size} {dtype}", peer, prepare, 3, quick)
-    yield Comparison(name, "extract", "256 of 32x32", peer, _patches, 3)
+        prepare = functools.partial(_energies, size, dtype)
+        yield Comparison(name, "function", f"{size} {dtype}", peer, prepare)
+    yield Comparison(name, "extract", "256 of 32x32", peer, _patches)
     for label, dtype, options in _FILTERS:
-        prepare, quick = functools.partial(_drop_in, "512x512", dtype, options), "0.2 at" in label
-        yield Comparison(
-            f"gabor {label}", "drop-in", f"512x512 {dtype}", "scikit-image", prepare, 30, quick
-        )
+        prepare = functools.partial(_drop_in, "512x512", dtype, options)
+        yield Comparison(f"gabor {label}", "drop-in", f"512x512 {dtype}", "scikit-image", prepare)
 
 
 COMPARISONS = list(_rows())

@@ -28,7 +28,6 @@ COMPARISONS = [
         f"{size} {dtype}",
         "OpenCV",
         functools.partial(_contest, size, dtype),
-        target=0 if dtype == "float32" else 1,
         differs="we sum in float64 and search for NaN" if dtype == "float32" else "",
     )
     for size in ("512x512", "1411x1411", "4288x2848")

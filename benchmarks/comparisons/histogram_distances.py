@@ -79,20 +79,19 @@ def _recognition():
 
 def _rows():
     for tables in _TABLES:
-        for dtype, target in ("float64", 12), ("float32", 30):
+        for dtype in "float64", "float32":
             fields = f"{tables}, {dtype}", "scikit-learn"
-            prepare, is_real = functools.partial(_distances, tables, dtype), "LBP" in tables
-            yield Comparison("histogram_distances", "function", *fields, prepare, target, is_real)
-            if is_real:
+            prepare = functools.partial(_distances, tables, dtype)
+            yield Comparison("histogram_distances", "function", *fields, prepare)
+            if "LBP" in tables:
                 prepare = functools.partial(_exponential, tables, dtype)
-                yield Comparison("chi2_kernel", "drop-in", *fields, prepare, target)
+                yield Comparison("chi2_kernel", "drop-in", *fields, prepare)
     yield Comparison(
         "face recognition, arrays to labels",
         "extract",
         "400 of 92x112",
         "OpenCV LBPH",
         _recognition,
-        target=10,
         differs="the cells' edges and ties; the images have the ORL faces' shape but are no faces",
     )
 

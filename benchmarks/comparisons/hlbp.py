@@ -65,12 +65,12 @@ def _rows():
 
     for size in SIZES:
         label = f"{size} uint8"
-        yield row("hlbp", label, _gray, size, target=18 if size == SIZES[-1] else 10, quick=True)
-        fields = {"peer": "SciPy + scikit-image", "target": 400, "differs": _INTERPOLATES}
-        yield row("hlbp", label, _against_skimage, size, **fields, quick=size != "4288x2848")
+        yield row("hlbp", label, _gray, size)
+        fields = {"peer": "SciPy + scikit-image", "differs": _INTERPOLATES}
+        yield row("hlbp", label, _against_skimage, size, **fields)
         yield row("hlbp, masked", label, _masked, size)
         for side in 4, 31:
-            yield row(f"max_pool {side}", label, _pooling, size, "uint8", side, quick=True)
+            yield row(f"max_pool {side}", label, _pooling, size, "uint8", side)
     for side in 2, 7:
         yield row(f"max_pool {side}", "1411x1411 uint8", _pooling, "1411x1411", "uint8", side)
     for size in "32x32", "200x200", "6000x4000":

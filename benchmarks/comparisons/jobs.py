@@ -199,9 +199,9 @@ def _strokes():
 
 
 def _rows():
-    def job(operation, size, peer, prepare, *arguments, quick=True, **rest):
+    def job(operation, size, peer, prepare, *arguments, **rest):
         prepare = functools.partial(prepare, *arguments)
-        return Comparison(operation, "whole job", size, peer, prepare, quick=quick, **rest)
+        return Comparison(operation, "whole job", size, peer, prepare, **rest)
 
     yield job("a folder to LBP features", "200 JPEGs of 512x512", "scikit-image", _photographs)
     yield job(
@@ -217,7 +217,7 @@ def _rows():
         ("IBSI's CT", "ibsi/sarcoma-ct.nii.gz", "ibsi/sarcoma-ct-mask.nii.gz"),
         ("brain1", "formats/science/brain1_image.nrrd", "formats/science/brain1_label.nrrd"),
     ):
-        yield scans(f"{size}, 8 times", "pyradiomics", _scans, *names, quick=False)
+        yield scans(f"{size}, 8 times", "pyradiomics", _scans, *names)
     yield job(
         "a raster to a map on disk",
         "2048x2048 uint16, 8 features in 7x7",

@@ -175,7 +175,7 @@ def _row(operation, size, peer, prepare, *arguments, interface="function", **fie
 def _square_rows():
     codes, histogram = "lbp_codes 3x3", "lbp_histogram 3x3"
     for size in SIZES:
-        yield _row(codes, f"{size} uint8", "OpenCV", _square, size, target=5, quick=True)
+        yield _row(codes, f"{size} uint8", "OpenCV", _square, size)
     for size, dtype in ("8x8", "uint8"), ("1411x1411", "uint16"), ("1411x1411", "float32"):
         yield _row(codes, f"{size} {dtype}", "OpenCV", _square, size, dtype)
     for size in "32x32", "512x512", "6000x4000":
@@ -194,7 +194,6 @@ def _square_rows():
 
 def _circle_rows():
     def row(name, prepare, size, dtype, circle, **fields):
-        fields.setdefault("target", 100 if size == "200x200" else 200)
         fields["differs"] = _OTHER_TIES
         operation = "{} ({},{})".format(name, *circle)
         return _row(
@@ -203,10 +202,10 @@ def _circle_rows():
 
     codes, histogram = ("lbp_codes", _circle_codes), ("lbp_histogram riu2", _circle_histogram)
     for circle in CIRCLES:
-        yield row(*codes, "512x512", "uint8", circle, quick=True)
+        yield row(*codes, "512x512", "uint8", circle)
         yield row(*codes, "200x200", "float64", circle)
-        yield row(*histogram, "512x512", "float64", circle, quick=True)
-        yield row(*histogram, "200x200", "uint8", circle, quick=circle == (8, 1))
+        yield row(*histogram, "512x512", "float64", circle)
+        yield row(*histogram, "200x200", "uint8", circle)
     yield row(*codes, "1411x1411", "float64", (16, 2))
     yield row(*histogram, "1411x1411", "uint8", (24, 3))
     yield row(*codes, "512x512", "uint16", (24, 8))
@@ -217,7 +216,7 @@ def _circle_rows():
     ):
         operation = "lbp_histogram ({},{}), grid {}".format(*circle, side)
         arguments = "OpenCV LBPH", _face_histogram, size, *circle, side
-        fields = {"target": 100, "quick": circle == [8, 1], "differs": _OTHER_SEAMS}
+        fields = {"differs": _OTHER_SEAMS}
         yield _row(operation, f"{size} uint8", *arguments, **fields)
 
 
@@ -230,15 +229,15 @@ def _drop_in_rows():
     )
     jobs = [(*circle, method) for method in METHODS for circle in CIRCLES]
     chosen = [(inputs[k % 4], job) for k, job in enumerate(jobs)]
-    fields = {"interface": "drop-in", "target": 50}
-    for k, (image, job) in enumerate([*chosen, (("1411x1411", "uint8"), (8, 1, "uniform"))]):
+    fields = {"interface": "drop-in"}
+    for image, job in *chosen, (("1411x1411", "uint8"), (8, 1, "uniform")):
         operation = "local_binary_pattern ({},{}) {}".format(*job)
         arguments = "scikit-image", _drop_in, *image, *job
-        yield _row(operation, " ".join(image), *arguments, **fields, quick=k in (0, 4, 8, 10, 14))
+        yield _row(operation, " ".join(image), *arguments, **fields)
     for image, circle in (inputs[0], (8, 1)), (inputs[1], (8, 1)), (inputs[3], (16, 2)):
         operation = "lbp ({},{})".format(*circle)
         arguments = "mahotas", _mahotas, *image, *circle
-        yield _row(operation, " ".join(image), *arguments, **fields, quick=image == inputs[0])
+        yield _row(operation, " ".join(image), *arguments, **fields)
 
 
 COMPARISONS = [*_square_rows(), *_circle_rows(), *_drop_in_rows()]

@@ -60,9 +60,9 @@ def _video(shape, dtype, options):
     )
 
 
-def _row(operation, interface, size, prepare, target, quick=False):
+def _row(operation, interface, size, prepare):
     differs = "the peer computes plain LBP codes, and counts nothing"
-    return Comparison(operation, interface, size, "scikit-image", prepare, target, quick, differs)
+    return Comparison(operation, interface, size, "scikit-image", prepare, differs)
 
 
 def _rows():
@@ -72,16 +72,16 @@ def _rows():
             inputs.append((" (8,1)", "1411x1411", "uint8", {"radius": 1}))
         for suffix, size, dtype, options in inputs:
             prepare = functools.partial(_image, name, size, dtype, options)
-            yield _row(name + suffix, "function", f"{size} {dtype}", prepare, 30, size == "512x512")
-        yield _row(name, "extract", "4,096 of 32x32", functools.partial(_patches, name), 10)
+            yield _row(name + suffix, "function", f"{size} {dtype}", prepare)
+        yield _row(name, "extract", "4,096 of 32x32", functools.partial(_patches, name))
     for shape, dtype, suffix, options in (
         ((32, 128, 128), "uint8", "", {}),
         ((60, 240, 320), "uint8", " (8,1) u2", {"radius": 1, "mapping": "u2"}),
         ((64, 128, 128), "float32", "", {}),
     ):
         prepare = functools.partial(_video, shape, dtype, options)
-        size, quick = f"{'x'.join(map(str, shape))} {dtype}", shape[0] == 32
-        yield _row(f"lbp_top{suffix}", "function", size, prepare, 100, quick)
+        size = f"{'x'.join(map(str, shape))} {dtype}"
+        yield _row(f"lbp_top{suffix}", "function", size, prepare)
 
 
 COMPARISONS = list(_rows())

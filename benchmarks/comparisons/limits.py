@@ -1,6 +1,6 @@
 """The machine's limit for image operations: the time that it takes merely to read the pixels.
 
-A ratio of 1 would be the limit itself, so these rows have no target.
+A ratio of 1 would be the limit itself.
 """
 
 import functools
@@ -39,7 +39,7 @@ def _contest(function, floor, dtype, color):
 def _row(operation, function, floor, dtype="uint8", color=False):
     peer = "limit: " + ("one read" if floor is _read else "one copy")
     prepare = functools.partial(_contest, function, floor, dtype, color)
-    return Comparison(operation, "function", f"{SIZE} {dtype}", peer, prepare, target=0)
+    return Comparison(operation, "function", f"{SIZE} {dtype}", peer, prepare)
 
 
 COMPARISONS = [

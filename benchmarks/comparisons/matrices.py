@@ -228,8 +228,8 @@ def _row(operation, size, peer, prepare, *arguments, interface="function", **fie
 def _image_rows():
     row = functools.partial(_row, "glcm_features", differs="we compute 25 features, and it 6")
     for kind in "grass", "retina", "noise", "flat":
-        size, quick = f"2048x2048 {kind}", kind == "grass"
-        yield row(size, "scikit-image", _whole, kind, 2048, target=8, quick=quick)
+        size = f"2048x2048 {kind}"
+        yield row(size, "scikit-image", _whole, kind, 2048)
     for side in 200, 6000:
         yield row(f"{side}x{side} brick", "scikit-image", _whole, "brick", side)
     for interface in "function", "extract", "estimator", "command":
@@ -240,31 +240,27 @@ def _image_rows():
     for library, operation in DROP_INS.items():
         row = functools.partial(_row, operation, interface="drop-in")
         for kind in "grass", "noise":
-            size, quick = f"2048x2048 {kind}", kind == "grass"
-            yield row(size, library, _drop_in, library, kind, target=4, quick=quick)
-        yield row("16 of 32x32", library, _drop_in, library, "patches", target=20)
-    row = functools.partial(_row, "graycomatrix, one offset", interface="drop-in", target=1)
+            size = f"2048x2048 {kind}"
+            yield row(size, library, _drop_in, library, kind)
+        yield row("16 of 32x32", library, _drop_in, library, "patches")
+    row = functools.partial(_row, "graycomatrix, one offset", interface="drop-in")
     for side, levels in (21, 256), (64, 8), (512, 1024):
         yield row(f"{side}x{side}, {levels} levels", "scikit-image", _one_offset, side, levels)
 
 
 def _part_rows():
     row = functools.partial(_row, "glcm_features, regions", differs=THIRTEEN)
-    yield row("400 objects, grass", "mahotas", _objects_against_mahotas, target=200, quick=True)
+    yield row("400 objects, grass", "mahotas", _objects_against_mahotas)
     for kind in "grass", "retina", "flat":
-        yield row(
-            f"4,096 objects, {kind}", "cp_measure", _objects_against_cp_measure, kind, target=8
-        )
+        yield row(f"4,096 objects, {kind}", "cp_measure", _objects_against_cp_measure, kind)
 
     operation, differs = "glcm_features, 7x7 windows", "we compute 8 features, and it 3"
-    yield _row(
-        operation, "64x64 grass", "scikit-image", _map_against_loop, quick=True, differs=differs
-    )
+    yield _row(operation, "64x64 grass", "scikit-image", _map_against_loop, differs=differs)
     for directions, differs in (
         ("merge", "ITK's matrix is not symmetric, and its correlations are defined otherwise"),
         ("mean", "we describe four matrices a window, and ITK their sum"),
     ):
-        row = functools.partial(_row, f"{operation}, {directions}", target=20, differs=differs)
+        row = functools.partial(_row, f"{operation}, {directions}", differs=differs)
         for kind in "grass", "retina":
             yield row(f"256x256 {kind}", "ITK", _map, kind, 256, directions)
 
@@ -277,7 +273,7 @@ def _volume_rows():
     ):
         size = f"{'x'.join(map(str, shape))} {kind}"
         yield row(size, "pictologics", _against_pictologics, kind, shape)
-    yield row("64x128x128 smooth", "pyradiomics", _against_pyradiomics, target=100)
+    yield row("64x128x128 smooth", "pyradiomics", _against_pyradiomics)
 
 
 COMPARISONS = [*_image_rows(), *_part_rows(), *_volume_rows()]

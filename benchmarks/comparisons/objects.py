@@ -44,9 +44,7 @@ def _texture(count, bands):
 def _rows():
     for count in 250, 2500:
         size = f"{count:,} cells in 1000x1000 uint16"
-        row = functools.partial(
-            Comparison, interface="function", peer="cp_measure", quick=count > 250
-        )
+        row = functools.partial(Comparison, interface="function", peer="cp_measure")
         yield row(
             "intensity_statistics, regions",
             size=size,
@@ -58,7 +56,6 @@ def _rows():
                 "glcm_features, regions",
                 size=size + ", 5 bands" * (bands > 1),
                 prepare=functools.partial(_texture, count, bands),
-                quick=(count, bands) == (2500, 1),
                 differs="we compute 25 features, and it 13",
             )
 

@@ -67,18 +67,16 @@ def _rows():
         return Comparison(operation, "function", size, peer, prepare, **fields)
 
     for size in "512x512", "1411x1411":
-        name, label, quick = "lbp_histogram riu2, window", f"{size} uint8", size == "512x512"
-        peer = "our codes and OpenCV's box filters"
-        yield row(f"{name} 15", label, peer, _windows, size, 15, target=4, quick=quick)
+        name, label = "lbp_histogram riu2, window", f"{size} uint8"
+        peer = "our codes and OpenCV"
+        yield row(f"{name} 15", label, peer, _windows, size, 15)
         differs = "the peer's window is 15"
         peer = "the same call"
-        yield row(
-            f"{name} 63", label, peer, _wide_against_narrow, size, target=1 / 1.5, differs=differs
-        )
+        yield row(f"{name} 63", label, peer, _wide_against_narrow, size, differs=differs)
     for name, each in all_descriptors().items():
         if each.takes_parts and 2 in each.measure.dimensions:
             size, peer = "4,096 regions of 2048x2048", "a loop over our function"
-            yield row(f"{name}, regions", size, peer, _regions_against_loop, each, target=1)
+            yield row(f"{name}, regions", size, peer, _regions_against_loop, each)
 
 
 COMPARISONS = list(_rows())

@@ -63,7 +63,7 @@ def _rows():
     row = functools.partial(Comparison, interface="estimator", peer=PEER, differs=DIFFERS)
     for color in False, True:
         size, prepare = f"2048x2048 uint8{' RGB' * color}", functools.partial(_predict, color)
-        yield row("PixelClassifier predict", size=size, prepare=prepare, quick=not color)
+        yield row("PixelClassifier predict", size=size, prepare=prepare)
     for task in "materials", "membranes", "vessels":
         yield row("PixelClassifier fit", size=task, prepare=functools.partial(_fit, task))
 

@@ -73,7 +73,6 @@ def _rows():
                 f"{size} uint8{kind}",
                 "OpenCV",
                 functools.partial(prepare, size, window),
-                quick=(size, window) == ("1024x1024", 31),
                 differs=_PLANES,
             )
 

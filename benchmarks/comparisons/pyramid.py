@@ -80,9 +80,7 @@ COMPARISONS = [
         "24 drawn eyes of 512x512",
         YARDSTICK,
         functools.partial(_predict, "fundus", _eyes, 16, 24),
-        target=2,
         differs=FAR_LESS,
-        quick=True,
     ),
     Comparison(
         "texture recipe, predict",

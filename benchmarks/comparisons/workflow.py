@@ -138,7 +138,6 @@ COMPARISONS = [
         "599 JPEGs of 512x512",
         peer,
         functools.partial(_contest, recipe),
-        target=10,
     )
     for recipe, peer in (
         ("hlbp-svm", "scikit-image and scikit-learn"),

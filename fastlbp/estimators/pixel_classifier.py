@@ -13,13 +13,12 @@ from fastlbp.parts.channels import checked_channels
 from fastlbp.parts.engine import describe_all, describe_into
 from fastlbp.parts.inputs import ImageLike
 from fastlbp.parts.layers import Layers
-from fastlbp.pixels.features import FINE, REACH, Features, Scaling, tones_of
+from fastlbp.pixels.features import REACH, Features, Scaling, feature_weights, tones_of
 from fastlbp.pixels.label_maps import EstimatorMap, NetworkMap
 from fastlbp.pixels.network import learn_network
 from fastlbp.pixels.strokes import DRAWS, Strokes, kind_of, open_bands
 
 _LEAST_SCALE = 1e-3  # The features' units are fixed, so less than this is rounding noise.
-_COARSE_WEIGHT = 0.5  # They vary slowly, so strokes tell less about them.
 
 
 class PixelClassifier(BaseEstimator):
@@ -65,10 +64,9 @@ class PixelClassifier(BaseEstimator):
         strokes = self._strokes(images, labels)
         tones = tones_of(strokes.some_pixels())
         tables, truth = strokes.each(lambda piece, at: Features(piece, tones).at(at), REACH)
-        rows, fine = np.concatenate(tables), FINE * tones.shape[1]
-        picks = strokes.balanced(truth, min(strokes.size, DRAWS))
+        rows, picks = np.concatenate(tables), strokes.balanced(truth, min(strokes.size, DRAWS))
         scale = np.maximum(rows[picks].std(axis=0, dtype=float), _LEAST_SCALE)
-        scale[fine:] /= 1 if self._clusters else _COARSE_WEIGHT
+        scale /= feature_weights(tones.shape[1], self._clusters)
         scaling = Scaling(tones, rows[picks].mean(axis=0, dtype=float), scale)
         rows, classes = scaling.standardized(rows), strokes.classes
         fitted, weights, smoothing = None, None, 0

@@ -65,6 +65,15 @@ def tones_of(pixels: Array) -> Array:
     return np.array([dark, _TONES_SPAN / np.where(bright > dark, bright - dark, 1)])
 
 
+def feature_weights(bands: int, for_clusters: bool) -> Array:
+    """Say how much each standardised feature counts."""
+    if not for_clusters:  # The blocks' features vary slowly, so strokes tell less about them.
+        return np.repeat([1, 0.5], [FINE * bands, COARSE * bands + TEXTURES])
+    # All but the ninth map, which is the tone, would part a texture's ridges from its furrows.
+    kinds = [np.where(np.arange(maps) == 8, 1, 0.25) for maps in (FINE, COARSE)]
+    return np.concatenate([*(np.tile(each, bands) for each in kinds), np.ones(TEXTURES)])
+
+
 def finite_pixels(scene: Scene) -> Array:
     """Return (H, W, bands), once they are known to be finite inside the mask."""
     pixels = np.atleast_3d(scene.pixels)

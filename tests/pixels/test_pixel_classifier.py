@@ -78,6 +78,15 @@ def test_probabilities_equal_their_twin(smoothing):
     assert_array_equal(model.predict(image), model.classes_[chances.argmax(axis=2)], strict=True)
 
 
+def test_a_stored_model_predicts_as_it_did():
+    """Never write these files anew: a change of features needs a new format and a migration."""
+    stored = Path(__file__).parent / "stored"
+    chances = fastlbp.load_model(stored / "v3.npz").predict_proba(
+        IMAGE[:300, :300], mask=MASK[:300, :300]
+    )
+    assert_allclose(chances[::10, ::10], np.load(stored / "v3.npy"), atol=5e-3)
+
+
 def test_it_segments_a_turned_picture(model):
     assert np.mean(model.predict(IMAGE[::-1]) == TRUTH[::-1]) > 0.9
 
