@@ -7,6 +7,7 @@ or abort when two Python threads call at once. Work that starts inside a worker 
 import collections
 import contextlib
 import functools
+import functools
 import itertools
 import os
 import queue
@@ -210,24 +211,27 @@ def stream(task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Re
         executor.shutdown(wait=False, cancel_futures=True)
 
 
-def one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Yield items, none of them None, and fetch each while the caller works on the one before.
+@contextlib.contextmanager
+def in_background() -> Iterator[Callable[..., Future[Any]]]:
+    """Yield a ``submit`` whose tasks run two at a time, each on half the threads.
 
-    Where both use the pool, neither's serial steps leave a core idle.
+    Two long tasks keep the cores busier than one that shares out many short pieces.
     """
-    if (threads := get_num_threads()) == 1:
-        yield from items
-        return
+    threads = get_num_threads()
 
-    def fetch() -> Item | None:
-        with limit_threads(threads):
-            return next(items, None)
+    def run(task: Callable[..., Any], *arguments: Any) -> Any:
+        with limit_threads(max(threads // 2, 1)):
+            return task(*arguments)
 
-    with ThreadPoolExecutor(1, "fastlbp-ahead") as executor:
-        coming = executor.submit(fetch)
-        while (item := coming.result()) is not None:
-            coming = executor.submit(fetch)
-            yield item
+    def at_once(task: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        (done := Future[Any]()).set_result(task(*arguments))
+        return done
+
+    executor = ThreadPoolExecutor(2, "fastlbp-ahead")
+    try:
+        yield at_once if threads == 1 else functools.partial(executor.submit, run)
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 def _become_worker() -> None:

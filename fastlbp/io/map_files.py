@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -86,20 +87,30 @@ class _TiffMap:
         tiles = math.prod(extent[:-2]) * -(-extent[-2] // side) * self.across
         # A label map has no axis of values, and its 0 is what NaN is elsewhere.
         self.has_values = len(layout.shape) > layout.has_bands + layout.ndim
+        size = side * side * samples * layout.dtype.itemsize
         tifffile.imwrite(
             tifffile.FileHandle(file, "wb", name="map.tif"),
+            (b"" for _ in range(tiles)),
             shape=extent + (samples,) * self.has_values,
             dtype=layout.dtype,
-            bigtiff=tiles * side * side * samples * layout.dtype.itemsize > 2**32 - 2**25,
+            bigtiff=tiles * size > 2**32 - 2**25,
             photometric="minisblack",
             planarconfig="contig" if samples > 1 else None,
             tile=(side, side),
             metadata={"axes": "ZYX"[-layout.ndim :] + "S" * self.has_values},
             extratags=self._tags(),
         )
+        # Those tiles are empty, since writing zeros would take as long as writing the values.
+        start = -(-file.seek(0, os.SEEK_END) // 4096) * 4096
+        self.offsets = (
+            (start + size * np.arange(tiles)).reshape(math.prod(extent[:-2]), -1).tolist()
+        )
+        file.truncate(start + size * tiles)
         file.seek(0)
         with tifffile.TiffFile(file, name="map.tif") as written:
-            self.offsets = [page.dataoffsets for page in written.pages]
+            for page, offsets in zip(written.pages, self.offsets, strict=True):
+                page.tags["TileOffsets"].overwrite(offsets)
+                page.tags["TileByteCounts"].overwrite([size] * len(offsets))
 
     def _tags(self) -> list[Any]:
         layout = self.layout

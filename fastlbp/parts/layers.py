@@ -1,6 +1,7 @@
 """A picture with the mask and the labels that lie over it, from which scenes are cut."""
 
 import bisect
+import collections
 import copy
 import functools
 import itertools
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from fastlbp._runtime.arrays import Array, native_dtype
-from fastlbp._runtime.pool import one_ahead
+from fastlbp._runtime.pool import in_background
 from fastlbp.io.masks import open_labels, open_mask, require_an_outside, zero_where_missing
 from fastlbp.io.picture import Picture, holds_nodata, pieces_of
 from fastlbp.io.sources import is_lazy
@@ -24,6 +25,7 @@ from fastlbp.parts.tiler import cut_tiles, strip_size
 
 BLOCK_BYTES = 2**23  # of pixels, to read at a time
 
+_FRAMES_AHEAD = 3
 _LABELS_A_THREAD, _LABELS_AT_ONCE = 400_000, 2**22
 
 
@@ -144,12 +146,6 @@ class Layers:
 
         With ``skips``, a frame with nothing inside the mask has no scenes, and is not read.
         """
-        pieces = self._read(frames, blocks, skips)
-        return one_ahead(pieces) if self.lazy else pieces
-
-    def _read(
-        self, frames: Sequence[Box], blocks: Edges, skips: bool
-    ) -> Iterator[tuple[int, list[Scene], Array | None]]:
         sides = tuple([max(np.diff(cuts).tolist()) for cuts in blocks])
         order = list(range(len(frames)))
         if self.lazy:
@@ -161,13 +157,22 @@ class Layers:
             else _InMemory(each)
             for each in (self.pixels, self.mask, self.labels)
         )
-        for k in order:
-            if (inside := mask.read(frames[k])) is None or not skips or inside.any():
-                yield k, self._scenes(pixels.read(frames[k]), inside), labels.read(frames[k])
-            else:
-                pixels.skip(frames[k])
-                labels.skip(frames[k])
-                yield k, [], None
+        with in_background() as submit:
+
+            def request(k: int) -> tuple[int, Array | None, bool]:
+                inside = mask.read(frames[k])
+                if is_needed := inside is None or not skips or bool(inside.any()):
+                    pixels.request(frames[k], submit)
+                    labels.request(frames[k], submit)
+                return k, inside, is_needed
+
+            for k, inside, is_needed in _ahead(map(request, order)):
+                if is_needed:
+                    yield k, self._scenes(pixels.read(frames[k]), inside), labels.read(frames[k])
+                else:
+                    pixels.skip(frames[k])
+                    labels.skip(frames[k])
+                    yield k, [], None
 
     def _scenes(self, pixels: Array, mask: Array | None) -> list[Scene]:
         """Pick the bands of a piece, and take its missing pixels out of the mask."""
@@ -223,11 +228,22 @@ class _InMemory:
     def __init__(self, array: Any) -> None:
         self.array = array
 
+    def request(self, frame: Box, submit: Any) -> None:
+        pass
+
     def read(self, frame: Box) -> Any:
         return _piece(self.array, frame)
 
     def skip(self, frame: Box) -> None:
         pass
+
+
+def _ahead(items: Iterator[Any]) -> Iterator[Any]:
+    """Take items some steps before they are yielded."""
+    waiting = collections.deque(itertools.islice(items, _FRAMES_AHEAD))
+    while waiting:
+        waiting.extend(itertools.islice(items, 1))
+        yield waiting.popleft()
 
 
 def _piece(array: Any, box: Box | None) -> Any:

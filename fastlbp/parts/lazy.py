@@ -8,6 +8,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,7 @@ class FrameReader:
     def __init__(self, array: LazyArray, edges: Edges, frames: Sequence[Box]) -> None:
         self.array, self.edges = array, edges
         self.held: dict[Shape, tuple[Box, Array]] = {}
+        self.coming: dict[Shape, tuple[Box, Future[Array]]] = {}
         # For each block, what its last frame needs, then what its last two need, and so on.
         self.needs: dict[Shape, list[Box]] = {}
         for frame in reversed(frames):
@@ -104,11 +106,19 @@ class FrameReader:
                 later = self.needs.setdefault(block, [])
                 later.append(_union(box, later[-1]) if later else box)
 
+    def request(self, frame: Box, submit: Callable[..., Future[Array]]) -> None:
+        """Start on the blocks of a frame that is soon to be read."""
+        for block, _ in self._pieces(frame):
+            if block not in self.held and block not in self.coming:
+                self.coming[block] = (box := self.needs[block][-1]), submit(self.array.read, box)
+
     def read(self, frame: Box) -> Array:
         """Return the next of the frames."""
         pieces = []
         for block, box in self._pieces(frame):
-            if block not in self.held:
+            if coming := self.coming.pop(block, None):
+                self.held[block] = coming[0], coming[1].result()
+            elif block not in self.held:
                 self.held[block] = self.needs[block][-1], self.array.read(self.needs[block][-1])
             around, values = self.held[block]
             pieces.append((box_within(box, frame), values[box_within(box, around)]))
