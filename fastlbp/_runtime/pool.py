@@ -7,7 +7,6 @@ or abort when two Python threads call at once. Work that starts inside a worker 
 import collections
 import contextlib
 import functools
-import functools
 import itertools
 import os
 import queue

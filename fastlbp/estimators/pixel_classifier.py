@@ -63,9 +63,9 @@ class PixelClassifier(BaseEstimator):
         """
         strokes = self._strokes(images, labels)
         tones = tones_of(strokes.some_pixels())
-        tables, truth = strokes.each(lambda piece, at: Features(piece, tones).at(at), REACH)
-        rows, picks = np.concatenate(tables), strokes.balanced(truth, min(strokes.size, DRAWS))
-        scale = np.maximum(rows[picks].std(axis=0, dtype=float), _LEAST_SCALE)
+        rows, truth = strokes.each(lambda piece, at: Features(piece, tones).at(at), REACH)
+        rows, picks = np.concatenate(rows), strokes.balanced(truth, min(strokes.size, DRAWS))
+        scale = np.maximum(rows[picks].std(axis=0), _LEAST_SCALE, dtype=float)
         scale /= feature_weights(tones.shape[1], self._clusters)
         scaling = Scaling(tones, rows[picks].mean(axis=0, dtype=float), scale)
         rows, classes = scaling.standardized(rows), strokes.classes

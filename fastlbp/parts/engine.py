@@ -196,8 +196,7 @@ def describe_into(
     names = column_names(measure, WHOLE, layers.channels, layers.picture.pixels.shape)
     shape = _result_shape(measure, layers, partition)
     with open_output(out, shape, dtype_in(measure, partition), names, layers, partition) as array:
-        chunks = getattr(array, "chunks", None) or ()
-        align = chunks[layers.channels.are_several :][: layers.ndim]
+        align = (array.chunks or ())[layers.channels.are_several :][: layers.ndim]
         _fill({measure: array}, layers, partition, align, advance)
     return out
 

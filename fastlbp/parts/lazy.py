@@ -19,7 +19,7 @@ from fastlbp.parts.scene import Box, Shape, box_shape, box_within, whole_box
 Edges = list[list[int]]  # the places at which each axis is cut, from 0 to its length
 
 # Readers such as netCDF's break if two threads call them at once, even on different files.
-_one_at_a_time = threading.RLock()
+one_at_a_time = threading.RLock()
 
 
 class LazyArray:
@@ -76,7 +76,7 @@ class LazyArray:
             key.insert(self._band_axis, slice(self._bands.start, self._bands.stop))
         # Dask may run our own functions on its threads, and our TIFFs share no state.
         is_safe = hasattr(self.source, "__dask_graph__") or hasattr(self.source, "converted")
-        with contextlib.nullcontext() if is_safe else _one_at_a_time:
+        with contextlib.nullcontext() if is_safe else one_at_a_time:
             piece = self.source[tuple(key)]
             piece = np.asanyarray(piece.compute() if hasattr(piece, "compute") else piece)
         if not np.can_cast(piece.dtype, self.dtype):
@@ -173,7 +173,7 @@ def _chunks(source: Any) -> list[Any]:
 
 if hasattr(os, "register_at_fork"):  # A child would wait for ever for a thread that it lacks.
     os.register_at_fork(
-        before=_one_at_a_time.acquire,
-        after_in_parent=_one_at_a_time.release,
-        after_in_child=_one_at_a_time.release,
+        before=one_at_a_time.acquire,
+        after_in_parent=one_at_a_time.release,
+        after_in_child=one_at_a_time.release,
     )

@@ -2,16 +2,19 @@
 
 import contextlib
 from collections.abc import Iterator
+from concurrent.futures import Future
 from typing import Any
 
 import numpy as np
 
+from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.pool import in_background
 from fastlbp.io.map_files import MapLayout, writing_map
 from fastlbp.io.sources import is_path
 from fastlbp.parts.layers import Layers
-from fastlbp.parts.lazy import LazyArray
+from fastlbp.parts.lazy import LazyArray, one_at_a_time
 from fastlbp.parts.partitions import Grid, Windows
-from fastlbp.parts.scene import Shape
+from fastlbp.parts.scene import Box, Shape
 
 
 @contextlib.contextmanager
@@ -24,8 +27,10 @@ def open_output(
         grid = partition.first_centre, partition.pitch
         axes = layers.ndim, layers.channels.are_several
         layout = MapLayout(shape, dtype, *axes, names, layers.picture.place, *grid)
-        with writing_map(out, layout, filter(None, layers.files)) as file:
-            yield file
+        files = filter(None, layers.files)
+        with writing_map(out, layout, files) as file, in_background() as submit:
+            yield (behind := _WrittenBehind(file, submit))
+            behind.wait()
         return
     if not (hasattr(out, "shape") and hasattr(out, "__setitem__")):
         raise TypeError(
@@ -38,7 +43,34 @@ def open_output(
     inputs = layers.picture.pixels, layers.mask
     if any(_are_one(out, each.source if isinstance(each, LazyArray) else each) for each in inputs):
         raise ValueError("out is one of the inputs, which would change while it is read")
-    yield out
+    yield _Guarded(out)
+
+
+class _WrittenBehind:
+    """Writes each box to a file while the next is measured."""
+
+    def __init__(self, file: Any, submit: Any) -> None:
+        self.file, self.submit, self.chunks = file, submit, getattr(file, "chunks", None)
+        self.last: Future[None] | None = None
+
+    def __setitem__(self, box: Box, values: Array) -> None:
+        self.wait()
+        self.last = self.submit(self.file.__setitem__, box, values)
+
+    def wait(self) -> None:
+        if self.last:
+            self.last.result()
+
+
+class _Guarded:
+    """Another thread may be reading the picture, through the library that holds this array."""
+
+    def __init__(self, array: Any) -> None:
+        self.array, self.chunks = array, getattr(array, "chunks", None)
+
+    def __setitem__(self, box: Box, values: Array) -> None:
+        with one_at_a_time:
+            self.array[box] = values
 
 
 def _are_one(out: Any, source: Any) -> bool:

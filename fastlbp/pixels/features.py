@@ -22,6 +22,7 @@ from fastlbp.parts.scene import Box, Scene, Shape, box_shape, box_within, whole_
 
 FINE, COARSE, TEXTURES = 9, 12, 38  # maps: two kinds for each band, and one for all together
 REACH = 96  # pixels on which they depend
+LEAST_SIDE = 320  # of a piece, or else most of the work would go into its surroundings
 MASKS_REACH = 2 * kernels.MIRRORED  # and further ones, where some are outside
 
 _EVERY = "smooth", "edges", "hessian"
@@ -87,9 +88,9 @@ def room(name: str, rows: int, maps: int, cols: int) -> Array:
     return shaped_scratch(f"pixel {name}", (rows, maps, cols + -cols % LANES), np.float32)
 
 
-def shrunk(side: int, bands: int) -> int:
+def shrunk(side: int, bands: int, least: int = BLOCK) -> int:
     """Shorten a side of a box, to whole blocks, so that many bands take the memory of four."""
-    return BLOCK * max(int(side / BLOCK / max(bands / 4, 1) ** 0.5), 1)
+    return max(BLOCK * int(side / BLOCK / max(bands / 4, 1) ** 0.5), min(least, side))
 
 
 def cut_box(box: Box, shape: Shape) -> Iterator[Box]:
@@ -118,12 +119,14 @@ class Features:
     """
 
     def __init__(self, piece: Piece, tones: Array, reach: int = REACH) -> None:
-        planes, near = _compressed(piece.scene, tones), widened(piece.own, reach, piece.scene.shape)
+        near = widened(piece.own, reach, piece.scene.shape)
         frame = tuple(
             slice(span.start + -(span.start + origin) % BLOCK, span.stop)
             for span, origin in zip(near, piece.origin, strict=True)
         )
-        self.planes, self.own = planes[:, *frame], box_within(piece.own, frame)
+        seen = frame if piece.scene.mask is None else whole_box(piece.scene.shape)
+        self.planes = _compressed(piece.scene.crop(seen), tones)[:, *box_within(frame, seen)]
+        self.own = box_within(piece.own, frame)
         lacking = [(0, max(-side % BLOCK, 2 * BLOCK - side)) for side in box_shape(frame)]
         if np.any(lacking):
             self.planes = np.pad(self.planes, [(0, 0), *lacking], "edge")
@@ -135,7 +138,7 @@ class Features:
         self.grid = self.shape[0] // BLOCK, self.shape[1] // BLOCK
 
     def strips(self, box: Box) -> Iterator[Box]:
-        return cut_box(box, tuple(shrunk(side, len(self.planes)) for side in _STRIP))
+        return cut_box(box, (shrunk(_STRIP[0], len(self.planes)), _STRIP[1]))
 
     def new_blocks(self, maps: int) -> Array:
         return np.zeros((self.grid[0], maps, self.grid[1] + -self.grid[1] % LANES), np.float32)
@@ -153,7 +156,7 @@ class Features:
     def coarse(self) -> Array:
         bands, every, count = len(self.planes), whole_box(self.grid), self.grid[1]
         means, energies = self.new_blocks(bands), self.new_blocks(9)
-        for strip in self.strips(whole_box(self.shape)):
+        for strip in cut_box(whole_box(self.shape), _STRIP):
             rows, cols = box_shape(strip)
             for band, plane in enumerate(self.planes):
                 filter_into(_ENERGIES, plane, strip, maps := room("maps", rows, 6, cols))
@@ -194,10 +197,12 @@ class Features:
     def at(self, places: Array) -> Array:
         """Return a row of features for each of (N, 2) places in ``own``."""
         rows = np.empty((len(places), (FINE + COARSE) * len(self.planes) + TEXTURES), np.float32)
-        for strip, table in self.tables():
+        coarse = self.coarse()
+        for strip in self.strips(self.box):
             local = places + [a.start - b.start for a, b in zip(self.own, strip, strict=True)]
-            here = ((local >= 0) & (local < table.shape[:2])).all(axis=1)
-            rows[here] = table[*local[here].T]
+            if (here := ((local >= 0) & (local < box_shape(strip))).all(axis=1)).any():
+                (ys, xs), both = local[here].T, (self.fine(strip), self.interpolated(coarse, strip))
+                rows[here] = np.hstack([maps[ys, :, xs] for maps in both])
         return rows
 
 

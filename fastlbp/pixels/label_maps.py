@@ -10,7 +10,7 @@ from fastlbp._runtime.arrays import Array
 from fastlbp.parts.measure import Measure
 from fastlbp.parts.partitions import PartOptions, Windows
 from fastlbp.parts.scene import Box, Scene, Shape, box_shape, box_within, whole_box
-from fastlbp.pixels.features import MASKS_REACH, REACH, Features, Piece, Scaling, shrunk
+from fastlbp.pixels.features import LEAST_SIDE, MASKS_REACH, REACH, Features, Piece, Scaling, shrunk
 from fastlbp.pixels.network import Network, reach_of
 
 _TILE = 1024, 2048
@@ -32,7 +32,7 @@ class _PixelMap(Measure):
         return ["class"] if self.is_one_value else [f"class_{each}" for each in self.classes]
 
     def window_tile(self, windows: Windows) -> tuple[int, int]:
-        rows, cols = (shrunk(side, self.scaling.bands) for side in _TILE)
+        rows, cols = (shrunk(side, self.scaling.bands, LEAST_SIDE) for side in _TILE)
         return rows * cols, cols
 
     def fill_windows(self, scene: Scene, windows: Windows, out: Array) -> bool:

@@ -18,7 +18,7 @@ from fastlbp.parts.channels import Channels
 from fastlbp.parts.inputs import open_picture, require_lying_on
 from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Box, box_shape, box_within, whole_box, widened
-from fastlbp.pixels.features import MASKS_REACH, Piece, cut_box, finite_pixels, shrunk
+from fastlbp.pixels.features import LEAST_SIDE, MASKS_REACH, Piece, cut_box, finite_pixels, shrunk
 
 Result = TypeVar("Result")
 
@@ -129,7 +129,7 @@ class Strokes:
     def _cells_of(self, number: int) -> Iterator[_Cell]:
         with self._naming(number):
             layers = self._open(number)
-            most = shrunk(_CELL_SIDE, (*layers.pixels.shape, 1)[2])
+            most = shrunk(_CELL_SIDE, (*layers.pixels.shape, 1)[2], LEAST_SIDE)
             sides = tuple(even_step(side, most) for side in layers.shape)
             boxes = list(cut_box(whole_box(layers.shape), sides))
             counts = [{1: int(np.prod(box_shape(box)))} for box in boxes]
