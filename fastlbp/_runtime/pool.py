@@ -228,7 +228,7 @@ def in_background() -> Iterator[Callable[..., Future[Any]]]:
 
     executor = ThreadPoolExecutor(2, "fastlbp-ahead")
     try:
-        yield at_once if threads == 1 else functools.partial(executor.submit, run)
+        yield at_once if threads == 1 else lambda *task: executor.submit(run, *task)
     finally:
         executor.shutdown(cancel_futures=True)
 

@@ -3,7 +3,7 @@
 import contextlib
 import operator
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from typing import Any
 
@@ -15,7 +15,7 @@ from fastlbp._runtime.pool import limit_threads
 from fastlbp._runtime.signatures import public
 from fastlbp.batch.chunks import thread_count
 from fastlbp.batch.mapping import Failure, map_images, progress_bar, run_task
-from fastlbp.batch.rows import Layout, RowMaker, row_maker
+from fastlbp.batch.rows import Layout, RowMaker, is_small, row_maker, stacked
 from fastlbp.batch.sources import count_of, items_of
 from fastlbp.features.lbp.hlbp import hlbp
 from fastlbp.parts.channels import Channel
@@ -24,7 +24,6 @@ from fastlbp.parts.scene import Shape
 __all__ = ["Failure", "extract", "extract_with_shape", "map_images"]
 
 _BLOCK_BYTES = 2**25
-_SMALL_BYTES = 2**16  # Up to here, a call costs more than copying the image into a stack.
 _dtype_of, _shape_of = operator.attrgetter("dtype"), operator.attrgetter("shape")
 
 
@@ -147,9 +146,7 @@ def _is_stackable(batch: Iterable[Any]) -> bool:
         return False
     first = batch[0]
     return (
-        first.ndim in (2, 3)
-        and 0 < first.nbytes <= _SMALL_BYTES
-        and first.dtype.kind in "buif"
+        is_small(first)
         and operator.countOf(map(_dtype_of, batch), first.dtype) == len(batch)
         and operator.countOf(map(_shape_of, batch), first.shape) == len(batch)
     )
@@ -161,7 +158,7 @@ def _from_stack(maker: RowMaker, stack: Any, progress: bool) -> Array | None:
         for start in range(0, len(stack), step):
             block = stack[start : start + step]
             rows = maker.stack_rows(
-                np.asarray(block) if hasattr(block, "shape") else _stacked(block)
+                np.asarray(block) if hasattr(block, "shape") else stacked(block)
             )
             if rows is None:
                 return None
@@ -170,16 +167,6 @@ def _from_stack(maker: RowMaker, stack: Any, progress: bool) -> Array | None:
                 return rows
             table.add(rows)
     return table.finish([])
-
-
-def _stacked(images: Sequence[Array]) -> Array:
-    """Stack arrays of one shape and dtype. Joining their bytes is four times as fast as NumPy."""
-    buffers: Sequence[Any] = images
-    try:
-        flat = np.frombuffer(b"".join(buffers), images[0].dtype)
-    except TypeError:  # Some are views with gaps.
-        flat = np.concatenate(images)
-    return flat.reshape(len(images), *images[0].shape)
 
 
 class _Table:

@@ -1,6 +1,7 @@
 """Descriptors with their options chosen: from images to rows, and the rows' column names."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from fastlbp.parts.channels import TOGETHER, checked_channels
 from fastlbp.parts.engine import describe_array, describe_each, rows_by_label
 from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Shape
+
+_SMALL_BYTES = 2**16
 
 
 class Row(NamedTuple):
@@ -86,7 +89,20 @@ class RowMaker:
         return type(self), (self.wanted, *self.channels, self.mask, self.regions)
 
     def make_rows(self, items: Iterable[Item]) -> list[Row | Failure]:
-        return list(map(self._row, items))
+        """Return each item's row. Patches of one kind, as from a generator, go together."""
+        outcomes: list[Row | Failure] = []
+        for kind, group in itertools.groupby(items, self._kind_of_patch):
+            run: Any = list(group) if kind else group  # noqa: B031 (Ctrl-C can stop a lazy one)
+            is_stack = kind and len(run) > 1
+            rows = self.stack_rows(stacked([item.image for item in run])) if is_stack else None
+            if rows is None:
+                outcomes += map(self._row, run)
+            else:
+                shape = self.open(run[0].image).pixels.shape
+                outcomes += (
+                    Row(item.name, shape, row) for item, row in zip(run, rows, strict=True)
+                )
+        return outcomes
 
     def as_batch(self, images: Any) -> Iterable[Any]:
         return as_batch(images, has_bands=self.channels != TOGETHER, volume=self.ndim == 3)
@@ -125,6 +141,10 @@ class RowMaker:
                 rows_by_label(*each, layers) for each in zip(results, self._empties(), strict=True)
             ]
         return results[0].ravel() if len(results) == 1 else np.concatenate(results, axis=None)
+
+    def _kind_of_patch(self, item: Item) -> Any:
+        is_patch = self.takes_stacks and item.mask is item.regions is None and is_small(item.image)
+        return is_patch and (item.image.shape, item.image.dtype)
 
     def _empties(self) -> list[Any]:
         return [np.nan if m.empty is None else m.empty for _, m, _ in self.selection.chosen]
@@ -178,3 +198,23 @@ class Layout:
         if shape == other or self.maker.has_fixed_columns:
             return True
         return self.maker.columns(shape) == self.maker.columns(other)
+
+
+def is_small(image: Any) -> bool:
+    """Whether a call would cost more than copying the image into a stack."""
+    return (
+        type(image) is np.ndarray
+        and image.ndim in (2, 3)
+        and 0 < image.nbytes <= _SMALL_BYTES
+        and image.dtype.kind in "buif"
+    )
+
+
+def stacked(images: Sequence[Array]) -> Array:
+    """Stack arrays of one shape and dtype. Joining their bytes is four times as fast as NumPy."""
+    buffers: Sequence[Any] = images
+    try:
+        flat = np.frombuffer(b"".join(buffers), images[0].dtype)
+    except TypeError:  # Some are views with gaps.
+        flat = np.concatenate(images)
+    return flat.reshape(len(images), *images[0].shape)

@@ -63,8 +63,9 @@ class PixelClassifier(BaseEstimator):
         """
         strokes = self._strokes(images, labels)
         tones = tones_of(strokes.some_pixels())
-        rows, truth = strokes.each(lambda piece, at: Features(piece, tones).at(at), REACH)
-        rows, picks = np.concatenate(rows), strokes.balanced(truth, min(strokes.size, DRAWS))
+        tables, truth = strokes.each(lambda piece, at: Features(piece, tones).at(at), REACH)
+        rows, picks = np.concatenate(tables), strokes.balanced(truth, min(strokes.size, DRAWS))
+        del tables  # With many bands, each copy is large.
         scale = np.maximum(rows[picks].std(axis=0), _LEAST_SCALE, dtype=float)
         scale /= feature_weights(tones.shape[1], self._clusters)
         scaling = Scaling(tones, rows[picks].mean(axis=0, dtype=float), scale)

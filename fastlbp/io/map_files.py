@@ -109,8 +109,8 @@ class _TiffMap:
         file.seek(0)
         with tifffile.TiffFile(file, name="map.tif") as written:
             for page, offsets in zip(written.pages, self.offsets, strict=True):
-                page.tags["TileOffsets"].overwrite(offsets)
-                page.tags["TileByteCounts"].overwrite([size] * len(offsets))
+                page.aspage().tags["TileOffsets"].overwrite(offsets)
+                page.aspage().tags["TileByteCounts"].overwrite([size] * len(offsets))
 
     def _tags(self) -> list[Any]:
         layout = self.layout
