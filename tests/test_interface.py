@@ -7,6 +7,7 @@ import pytest
 
 import fastlbp
 from fastlbp import extending
+from fastlbp._runtime.signatures import parameter_docs
 
 PUBLIC = {
     name: each
@@ -37,6 +38,17 @@ def _with_options():
 def test_a_misspelt_option_names_the_function_and_the_nearest(name, needed, option):
     with pytest.raises(TypeError, match=f"{name}.*{option}s.*mean '?{option}"):
         PUBLIC[name](*[np.zeros((64, 64), np.uint8)] * needed, **{f"{option}s": 1})
+
+
+@pytest.mark.parametrize("kind", [fastlbp.Dataset, fastlbp.Evaluation])
+def test_so_has_that_of_a_result(kind):
+    assert "fastlbp." not in str(inspect.signature(kind))
+
+
+def test_a_transformers_help_explains_each_parameter():
+    for each in PUBLIC.values():
+        if hasattr(each, "descriptor"):
+            assert set(each().get_params()) <= parameter_docs(each).keys()
 
 
 def test_an_editor_can_open_each_transformer():

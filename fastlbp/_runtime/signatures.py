@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar, cast
 
@@ -9,11 +10,19 @@ from fastlbp._runtime.options import unknown_option
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PARAMETER = re.compile(r"^(\w+(?:, \w+)*) : (.*)((?:\n {4}.*)*)", re.MULTILINE)
+
 
 def show_signature(function: Callable[..., Any], parameters: Iterable[inspect.Parameter]) -> None:
     """Show names and defaults alone. Types are in the docstring, in words."""
     bare = [each.replace(annotation=each.empty) for each in parameters]
     vars(function)["__signature__"] = inspect.Signature(bare)
+
+
+def parameter_docs(function: Callable[..., Any]) -> dict[str, tuple[str, str]]:
+    """Return each parameter's type and indented description, from a NumPy-style docstring."""
+    entries = _PARAMETER.findall(inspect.getdoc(function) or "")
+    return {name: (kind, text) for names, kind, text in entries for name in names.split(", ")}
 
 
 def public(function: Function) -> Function:
@@ -35,3 +44,11 @@ def public(function: Function) -> Function:
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     show_signature(shown := function if takes_any else checked, parameters.values())
     return cast(Function, shown)
+
+
+def result_class(kind: Function) -> Function:
+    """Give a dataclass such a signature, without its private fields."""
+    make = vars(kind)["__init__"]
+    fields = inspect.signature(make).parameters.values()
+    show_signature(make, (each for each in fields if not each.name.startswith("_")))
+    return kind

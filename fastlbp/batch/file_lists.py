@@ -11,7 +11,7 @@ Head = tuple[str, ...]  # What names an image in a table: its path, and perhaps 
 
 
 class FileList(Protocol):
-    """Images with their overlays. It can be gone through many times, and need not hold them."""
+    """Images with their masks and regions. It can be gone through many times, and holds none."""
 
     keys: tuple[str, ...]  # the names of a head's items after the path
     has_masks: bool
@@ -38,28 +38,29 @@ class FoundFiles:
     ) -> None:  # fmt: skip
         self.sources, self.volume = sources, volume
         self.has_masks, self.has_regions = masks is not None, regions is not None
-        self.overlays = [
-            None if each is None else _Overlays(each, sources, volume) for each in (masks, regions)
+        self.annotations = [
+            None if each is None else _Annotations(each, sources, volume)
+            for each in (masks, regions)
         ]
         self.beside: set[str] = set()
         self.beside = masks_beside(self.images)
-        for each in filter(None, self.overlays):
+        for each in filter(None, self.annotations):
             each.refuse_sharing(self.images())
 
     def images(self) -> Iterator[str]:
-        overlays = list(filter(None, self.overlays))
+        annotations = list(filter(None, self.annotations))
         for path in walk_images(self.sources, self.volume):
-            if path not in self.beside and not any(each.holds(path) for each in overlays):
+            if path not in self.beside and not any(each.holds(path) for each in annotations):
                 yield path
 
     def heads(self) -> Iterator[Head]:
         return ((image,) for image in self.images())
 
     def files_of(self, head: Head) -> list[Any]:
-        return [head[0], *(each and each.find(head[0]) for each in self.overlays)]
+        return [head[0], *(each and each.find(head[0]) for each in self.annotations)]
 
 
-class _Overlays:
+class _Annotations:
     """A folder of masks or label images, or one file that serves every image.
 
     A file belongs to the image of the same name, whatever their suffixes, or else of that name
@@ -93,7 +94,7 @@ class _Overlays:
             )
 
     def holds(self, path: str) -> bool:
-        """Whether this is one of the overlays, and so no image."""
+        """Whether this is one of the annotations, and so no image."""
         return not self.is_shared and lies_in(path, self.source)
 
     def find(self, image: str) -> str | Exception:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.options import unknown_option
 from fastlbp.batch.mapping import Failure
 from fastlbp.batch.sources import Item, as_batch, open_item, present
 from fastlbp.features.descriptors import find_descriptor
@@ -20,6 +21,7 @@ from fastlbp.parts.layers import Layers
 from fastlbp.parts.scene import Shape
 
 _SMALL_BYTES = 2**16
+_OF_EXTRACT = "masks", "channel", "channel_axis", "on_error", "n_jobs", "executor", "progress"
 
 
 class Row(NamedTuple):
@@ -49,6 +51,8 @@ def row_maker(
     wanted = (
         find_descriptor(descriptor) if callable(descriptor) or isinstance(descriptor, str) else None
     )
+    if wanted and (unknown := options.keys() - wanted.options.keys()):
+        raise unknown_option(f"extract of {wanted.name}", unknown, [*wanted.options, *_OF_EXTRACT])
     return RowMaker([(wanted or descriptor, options)], channel, channel_axis, mask, regions)
 
 

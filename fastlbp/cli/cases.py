@@ -10,7 +10,7 @@ from fastlbp.datasets.tables import table_with_column
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 
-_OVERLAYS = ("mask", "regions")
+_ANNOTATIONS = ("mask", "regions")
 
 
 class Cases:
@@ -21,7 +21,7 @@ class Cases:
         try:
             header, rows = table_with_column(Path(table), "image", encoding)
             names = [name.casefold() for name in header]
-            self.keys = tuple(name for name in _OVERLAYS if name in names)
+            self.keys = tuple(name for name in _ANNOTATIONS if name in names)
             if twice := [name for name in ("image", *self.keys) if names.count(name) > 1]:
                 raise ValueError(f"it has two columns named {twice[0]}")
             # A column that was meant for masks must not be passed over.
@@ -37,7 +37,7 @@ class Cases:
                     raise ValueError(f"row {number} names no image")
         except ValueError as error:
             raise ValueError(f"{table}: {error}") from None
-        self.has_masks, self.has_regions = (name in self.keys for name in _OVERLAYS)
+        self.has_masks, self.has_regions = (name in self.keys for name in _ANNOTATIONS)
 
     def heads(self) -> Iterator[Head]:
         return iter(self._heads)
@@ -47,7 +47,7 @@ class Cases:
             key: self._path(cell) if cell else ValueError(f"its cell in the column {key} is empty")
             for key, cell in zip(("image", *self.keys), head, strict=True)
         }
-        return [named.get(key) for key in ("image", *_OVERLAYS)]
+        return [named.get(key) for key in ("image", *_ANNOTATIONS)]
 
     def _path(self, cell: str) -> str:
         return os.path.join(self.folder, cell.replace("\\", "/"))  # noqa: PTH118

@@ -4,16 +4,15 @@ import argparse
 import collections
 import contextlib
 import functools
-import inspect
 import re
 import types
 import typing
 from typing import Any
 
+from fastlbp._runtime.signatures import parameter_docs
 from fastlbp.features.descriptors import Descriptor
 from fastlbp.parts.partitions import PartOptions
 
-_PARAMETER = re.compile(r"^(\w+(?:, \w+)*) : (.*)((?:\n {4}.*)*)", re.MULTILINE)
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -39,14 +38,17 @@ def add_descriptor_options(
     helps: dict[str, dict[str, list[str]]] = collections.defaultdict(dict)
     switches = set()
     for declared in descriptors.values():
-        for name, (_, text) in _option_docs(declared).items():
-            default = declared.options[name]
-            helps[name].setdefault(f"{text} Default: {_as_typed(default)}.", []).append(
-                declared.name
-            )
+        docs = parameter_docs(declared.function)
+        for name, default in declared.options.items():
+            text = " ".join(docs.get(name, ("", ""))[1].split())
+            text += "" if default is None else f" Default: {_as_typed(default)}."
+            helps[name].setdefault(text, []).append(declared.name)
             switches |= {name} if isinstance(default, bool) else set()
     for name, texts in helps.items():
-        text = " ".join(f"[{', '.join(owners)}] {said}" for said, owners in texts.items())
+        text = " ".join(
+            said if len(owners) > len(descriptors) / 2 else f"[{', '.join(owners)}] {said}"
+            for said, owners in sorted(texts.items(), key=lambda each: -len(each[1]))
+        )
         text = text.replace("%", "%%").replace("``", "")
         add = functools.partial(group.add_argument, action=_InOrder, dest=f"option:{name}")
         if name == "volume":
@@ -100,19 +102,9 @@ def _parsed(
         try:
             options[name] = parse_value(text, declared.annotations[name])
         except ValueError:
-            kind = _option_docs(declared)[name][0]
+            kind = parameter_docs(declared.function).get(name, ("another value",))[0]
             raise ValueError(f"{_flag(name)} takes {kind}, not {text!r}") from None
     return options
-
-
-def _option_docs(declared: Descriptor) -> dict[str, tuple[str, ...]]:
-    """Return each option's type and description, as its NumPy-style docstring words them."""
-    found = {
-        name: (kind, " ".join(text.split()))
-        for names, kind, text in _PARAMETER.findall(inspect.getdoc(declared.function) or "")
-        for name in names.split(", ")
-    }
-    return {name: found.get(name, ("", "")) for name in declared.options}
 
 
 def parse_value(text: str, annotation: Any) -> Any:

@@ -75,7 +75,8 @@ def run(args: argparse.Namespace) -> int:
             write(draft, columns, table)
         rows = len(table)
 
-    print(f"Wrote {rows} rows of {len(columns)} features to {printable(args.output)}")
+    size = f"{rows} row{'s' * (rows != 1)} of {len(columns)} feature{'s' * (len(columns) != 1)}"
+    print(f"Wrote {size} to {printable(args.output)}")
     if failed:
         complain(f"{failed} of {journal.total} images failed and have no row")
     return int(failed > 0)

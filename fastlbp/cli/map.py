@@ -10,6 +10,7 @@ and the status is then 1.
 """
 
 import argparse
+import functools
 import os
 from pathlib import Path
 from typing import Any
@@ -32,25 +33,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from fastlbp._runtime.pool import limit_threads
     from fastlbp.batch.chunks import thread_count
-    from fastlbp.batch.file_lists import all_files, lies_in
+    from fastlbp.batch.file_lists import lies_in
     from fastlbp.batch.mapping import Failure
     from fastlbp.batch.sources import present
     from fastlbp.io.atomic import refuse_overwriting
-    from fastlbp.io.map_files import SUFFIXES
+    from fastlbp.io.map_files import SUFFIXES, is_our_map
 
     mapper, ndim = _model_mapper(args) if args.model else _descriptor_mapper(args)
     inputs = found_files(args, ndim == 3)
     is_file = args.output.lower().endswith(SUFFIXES)
     # A second run must not take the first one's maps for images.
-    holds_sources = is_file or any(lies_in(source, args.output) for source in args.images)
-    images = [each for each in inputs.images() if holds_sources or not lies_in(each, args.output)]
+    images = [
+        each
+        for each in inputs.images()
+        if is_file or not (lies_in(each, args.output) and is_our_map(each))
+    ]
     outputs = _outputs(images, args.images, args.output, is_file)
-    kept = set(images)
-    refuse_overwriting(outputs, filter(None, [args.model]))
-    refuse_overwriting(
-        outputs,
-        (f for f in all_files(inputs) if f in kept or not lies_in(f, args.output) or is_file),
-    )
+    read = [file for image in images for file in inputs.files_of((image,))] + [args.model]
+    refuse_overwriting(outputs, (file for file in read if isinstance(file, str)))
 
     failed = 0
     with limit_threads(thread_count(args.jobs, "--jobs")):
@@ -107,7 +107,7 @@ def _descriptor_mapper(args: argparse.Namespace) -> tuple[Any, int]:
 
 
 def _model_mapper(args: argparse.Namespace) -> tuple[Any, int]:
-    from fastlbp.estimators.pixel_classifier import PixelClassifier
+    from fastlbp.estimators.pixel_classifier import PixelClassifier, map_pixels
     from fastlbp.workflow.model_files import load_model
 
     if args.typed or args.channel is not None:
@@ -116,7 +116,7 @@ def _model_mapper(args: argparse.Namespace) -> tuple[Any, int]:
         raise ValueError(f"{args.model} labels whole images, not pixels: use fastlbp predict")
     if args.channel_axis is not None:
         model.set_params(channel_axis=args.channel_axis)
-    return model._map, 2
+    return functools.partial(map_pixels, model), 2
 
 
 def _outputs(images: list[str], sources: list[str], output: str, is_file: bool) -> list[str]:

@@ -19,6 +19,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import fastlbp
 from fastlbp.cli.image_options import passing_over_masks
 from fastlbp.cli.messages import complain, on_terminal, printable
 from fastlbp.cli.recipe_options import add_jobs_option, use_jobs
@@ -57,7 +58,7 @@ def read_model(args: argparse.Namespace) -> Any:
     from fastlbp.workflow.models import skip_color_check
 
     model = load_model(args.model)
-    if type(model).__name__ == "PixelClassifier":
+    if isinstance(model, fastlbp.PixelClassifier):
         raise ValueError(f"{args.model} labels pixels, not whole images: use fastlbp map --model")
     if not hasattr(model, "classes_"):
         raise ValueError(f"{args.model} holds a {type(model).__name__}, which is no classifier")

@@ -67,6 +67,8 @@ def _train_pixels(args: argparse.Namespace) -> int:
         complain(f"{image} is left out: {found[image]}")
     if not strokes:
         raise ValueError(f"no image in {', '.join(args.images)} has strokes in {args.regions}")
+    if len(set(strokes.values())) < len(strokes):
+        raise ValueError(f"{args.regions} holds the strokes of one image: give that, or a folder")
     model = PixelClassifier(channel_axis=args.channel_axis).fit(strokes.keys(), strokes.values())
     save_model(model, args.output)
     print(f"Learnt {len(model.classes_)} classes from the strokes of {len(strokes)} of the images")

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.signatures import public
+from fastlbp._runtime.signatures import public, result_class
 from fastlbp.datasets.class_folders import images_by_class, patients_in_folders
 from fastlbp.datasets.folder_tables import holds_features, holds_results, label_table_in
 from fastlbp.datasets.headers import Columns, columns_for
@@ -23,6 +23,7 @@ from fastlbp.datasets.tables import TableReader
 from fastlbp.io.folders import PathLike, is_image_name
 
 
+@result_class
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Images and what is known of them.

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
@@ -10,7 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from fastlbp._runtime.arrays import Array
-from fastlbp._runtime.signatures import public
+from fastlbp._runtime.signatures import parameter_docs, public
 from fastlbp.batch.extraction import extract_with_shape
 from fastlbp.batch.rows import RowMaker
 from fastlbp.batch.sources import present
@@ -145,9 +146,23 @@ def transformer(descriptor: str) -> Callable[[Transformer], Transformer]:
     def declare(kind: Any) -> Any:
         kind = dataclasses.dataclass(kind, repr=False, eq=False)
         kind.descriptor, kind.__init__ = descriptor, public(kind.__init__)
+        kind.__doc__ = f"{inspect.getdoc(kind)}\n\n{_sections(kind, descriptor)}"
         return kind
 
     return declare
+
+
+def _sections(kind: Any, descriptor: str) -> str:
+    """Return the help on a class's parameters: its function's own, and then the shared ones."""
+    declared = find_descriptor(descriptor)
+    entries = parameter_docs(declared.function) if declared else {}
+    own = [
+        f"{name} : {entries[name][0]}{entries[name][1]}\n"
+        for name in (declared.options if declared else ())
+        if name in entries
+    ]
+    shared = (inspect.getdoc(DescriptorTransformer) or "").partition("----------\n")[2]
+    return f"Parameters\n----------\n{''.join(own)}{shared}"
 
 
 class _AsStored(RowMaker):

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_outlier_detector, is_regressor
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -90,7 +90,7 @@ class PixelClassifier(BaseEstimator):
 
         ``out`` is an array, or the path of a .tif or .npy file, to fill a tile at a time.
         """
-        return self._map(image, mask, out)
+        return map_pixels(self, image, mask, out)
 
     @available_if(lambda self: self.classifier is None or hasattr(self.classifier, "predict_proba"))
     @public
@@ -98,27 +98,7 @@ class PixelClassifier(BaseEstimator):
         self, image: ImageLike, *, mask: ImageLike | None = None, out: Any = None
     ) -> Any:
         """Return float32 (H, W, classes), which is NaN where ``predict`` gives 0."""
-        return self._map(image, mask, out, labels=False)
-
-    def _map(
-        self, image: Any, mask: Any, out: Any, labels: bool = True, advance: Any = None
-    ) -> Any:
-        check_is_fitted(self)
-        wanted = Scaling(*self.scaling_), self.classes_, labels
-        if self.weights_ is not None:
-            measure: Any = NetworkMap(self.weights_, self.smoothing_, *wanted)
-        else:
-            measure = EstimatorMap(self.classifier_, not is_classifier(self.classifier_), *wanted)
-        picture = open_bands(image, checked_channels(None, self.channel_axis).axis)
-        if (kind := kind_of(picture)) != self.image_kind_:
-            raise ValueError(
-                f"{picture.name or 'the image'} has {kind}, but the model learnt from "
-                f"{self.image_kind_}: convert it, or train on images like it"
-            )
-        layers = Layers(picture, mask=mask)
-        if out is not None:
-            return describe_into(out, measure, layers, measure.own_parts, advance)
-        return describe_all([measure], layers, measure.own_parts)[0]
+        return map_pixels(self, image, mask, out, labels=False)
 
     @property
     def _clusters(self) -> bool:
@@ -128,7 +108,7 @@ class PixelClassifier(BaseEstimator):
         if self.classifier is not None and not (
             hasattr(self.classifier, "predict")
             and isinstance(self.classifier, BaseEstimator)
-            and not is_regressor(self.classifier)
+            and not (is_regressor(self.classifier) or is_outlier_detector(self.classifier))
         ):
             raise TypeError(
                 "classifier must be a scikit-learn classifier, or a clusterer that can predict, "
@@ -136,6 +116,8 @@ class PixelClassifier(BaseEstimator):
             )
         if self._clusters and labels is not None:
             raise ValueError("a clusterer would ignore the labels: leave out one or the other")
+        if len(getattr(labels, "shape", ())) > 2:
+            raise ValueError("a label image has two axes: give several images as lists")
         images = _listed(images)
         labels = [None] * len(images) if self._clusters else _listed(labels)
         if not self._clusters and any(each is None for each in labels):
@@ -151,6 +133,38 @@ class PixelClassifier(BaseEstimator):
         return strokes
 
 
+def map_pixels(
+    model: PixelClassifier,
+    image: Any,
+    mask: Any,
+    out: Any,
+    labels: bool = True,
+    advance: Any = None,
+) -> Any:
+    """Return labels or probabilities. ``advance`` is told each finished block's share."""
+    check_is_fitted(model)
+    if isinstance(image, list | tuple) and image and _is_one(image[0]):
+        raise TypeError("predict takes one image: call it for each")
+    wanted = Scaling(*model.scaling_), model.classes_, labels
+    if model.weights_ is not None:
+        measure: Any = NetworkMap(model.weights_, model.smoothing_, *wanted)
+    else:
+        measure = EstimatorMap(model.classifier_, not is_classifier(model.classifier_), *wanted)
+    picture = open_bands(image, checked_channels(None, model.channel_axis).axis)
+    if (kind := kind_of(picture)) != model.image_kind_:
+        raise ValueError(
+            f"{picture.name or 'the image'} has {kind}, but the model learnt from "
+            f"{model.image_kind_}: convert it, or train on images like it"
+        )
+    layers = Layers(picture, mask=mask)
+    if out is not None:
+        return describe_into(out, measure, layers, measure.own_parts, advance)
+    return describe_all([measure], layers, measure.own_parts)[0]
+
+
+def _is_one(images: Any) -> bool:
+    return is_encoded(images) or len(getattr(images, "shape", ())) > 1
+
+
 def _listed(images: Any) -> list[Any]:
-    is_one = is_encoded(images) or len(getattr(images, "shape", ())) > 1 or not np.iterable(images)
-    return [images] if is_one else list(images)
+    return [images] if _is_one(images) or not np.iterable(images) else list(images)

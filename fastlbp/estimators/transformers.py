@@ -1,7 +1,6 @@
-"""A scikit-learn transformer for each descriptor. Its function's help explains the options."""
+"""A scikit-learn transformer for each descriptor."""
 
 import dataclasses
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -157,6 +156,9 @@ def __getattr__(name: str) -> Any:
             made = dataclasses.make_dataclass(
                 name, fields, bases=(base,), init=False, repr=False, eq=False
             )
-            made.__module__, made.__doc__ = __name__, inspect.getdoc(declared.function)
+            made.__module__, made.__doc__ = (
+                __name__,
+                f"The scikit-learn form of ``{declared.name}``.",
+            )
             return globals().setdefault(name, transformer(declared.name)(made))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

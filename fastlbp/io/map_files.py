@@ -22,6 +22,7 @@ SUFFIXES = (".tif", ".tiff", ".npy")
 
 _BAND_NAMES_TAG = 42112  # GDAL's metadata
 _MOST_TIFF_BANDS = 2**16 - 1
+_SOFTWARE = "fastlbp map"
 _TILE_BYTES = 2**22
 
 
@@ -46,6 +47,15 @@ def writing_map(path: PathLike, layout: MapLayout, inputs: Iterable[PathLike]) -
     check_output(path, inputs)
     with writing(path) as file:
         yield (_NpyMap if suffix == ".npy" else _TiffMap)(file, layout)
+
+
+def is_our_map(path: PathLike) -> bool:
+    """Whether ``writing_map`` wrote this TIFF."""
+    import tifffile
+
+    with contextlib.suppress(Exception), tifffile.TiffFile(path) as file:
+        return bool(file.pages.first.software == _SOFTWARE)
+    return False
 
 
 def _write(file: IO[bytes], at: int, values: Array) -> None:
@@ -90,7 +100,7 @@ class _TiffMap:
         size = side * side * samples * layout.dtype.itemsize
         tifffile.imwrite(
             tifffile.FileHandle(file, "wb", name="map.tif"),
-            (b"" for _ in range(tiles)),
+            None if max(extent[-2:]) <= side else (b"" for _ in range(tiles)),
             shape=extent + (samples,) * self.has_values,
             dtype=layout.dtype,
             bigtiff=tiles * size > 2**32 - 2**25,
@@ -98,6 +108,7 @@ class _TiffMap:
             planarconfig="contig" if samples > 1 else None,
             tile=(side, side),
             metadata={"axes": "ZYX"[-layout.ndim :] + "S" * self.has_values},
+            software=_SOFTWARE,
             extratags=self._tags(),
         )
         # Those tiles are empty, since writing zeros would take as long as writing the values.

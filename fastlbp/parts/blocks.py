@@ -29,7 +29,9 @@ class Passes:
 
     def __init__(self, measure: Measure, layers: Layers) -> None:
         self.measure, self.layers = measure, layers
-        self.of_bands = [measure] * len(layers.bands)  # as they are once each band is surveyed
+        self.of_bands = [measure] * len(
+            layers.bands
+        )  # as they are once each has had its first pass
         self.notes: list[list[Any]] = [[] for _ in layers.bands]
 
     def vet(self) -> None:
@@ -43,7 +45,7 @@ class Passes:
         """Return each band's rows for the parts of a block."""
         scenes = self._admitted(scenes, labels)
         if isinstance(partition, self.measure.looks_around):
-            self._survey_picture(scenes)
+            self._first_pass(scenes)
         pairs = zip(self.of_bands, scenes, strict=True)
         return [describe_parts(measure, scene, partition) for measure, scene in pairs]
 
@@ -53,11 +55,11 @@ class Passes:
         """Return each band's outcome for parts whose tiles are added up, all in one pass."""
         blank = np.zeros((1,) * self.layers.ndim, self.layers.pixels.dtype)
         if around:
-            self._survey_picture([Scene(blank)] * len(self.of_bands))
+            self._first_pass([Scene(blank)] * len(self.of_bands))
         measures: list[list[Any]] = [self.of_bands] * len(boxes)
-        if self.of_bands[0].needs_survey(Scene(blank)):
-            surveys = self._add_up("survey", measures, boxes, ids, around)
-            measures = [list(map(_surveyed, self.of_bands, totals)) for totals in surveys]
+        if self.of_bands[0].needs_first_pass(Scene(blank)):
+            firsts = self._add_up("first_pass", measures, boxes, ids, around)
+            measures = [list(map(_knowing, self.of_bands, totals)) for totals in firsts]
         tallies = self._add_up("tally", measures, boxes, ids, around)
         return [
             [_finished(*each, box_shape(box)) for each in zip(of_bands, totals, strict=True)]
@@ -70,14 +72,15 @@ class Passes:
             for each, notes in zip(scenes, self.notes, strict=False)
         ]
 
-    def _survey_picture(self, scenes: list[Scene]) -> None:
+    def _first_pass(self, scenes: list[Scene]) -> None:
         """It is left until a block needs it, since it takes a pass of its own."""
         if any(
-            measure.needs_survey(each) for measure, each in zip(self.of_bands, scenes, strict=True)
+            measure.needs_first_pass(each)
+            for measure, each in zip(self.of_bands, scenes, strict=True)
         ):
             whole = [whole_box(self.layers.shape)]
-            (totals,) = self._add_up("survey", [self.of_bands], whole, None, around=False)
-            self.of_bands = list(map(_surveyed, self.of_bands, totals))
+            (totals,) = self._add_up("first_pass", [self.of_bands], whole, None, around=False)
+            self.of_bands = list(map(_knowing, self.of_bands, totals))
 
     def _add_up(
         self, method: str, measures: list[list[Any]], boxes: Sequence[Box],
@@ -222,8 +225,8 @@ def _overlap(one: Box, other: Box) -> Box:
     return tuple([slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in pairs])
 
 
-def _surveyed(measure: Measure, total: Any) -> Measure:
-    return measure.surveyed(total)
+def _knowing(measure: Measure, total: Any) -> Measure:
+    return measure.knowing(total)
 
 
 def _finished(measure: Tallied, total: Any, shape: Shape) -> Array | NothingToMeasure:

@@ -337,8 +337,8 @@ def _describe_scene(measure: Measure, scene: Scene, partition: Partition | None)
     if partition is None:
         return measure.describe(scene)
     knowing = measure
-    if isinstance(partition, measure.looks_around) and measure.needs_survey(scene):
-        knowing = measure.surveyed(measure.survey(whole_tile(scene)))
+    if isinstance(partition, measure.looks_around) and measure.needs_first_pass(scene):
+        knowing = measure.knowing(measure.first_pass(whole_tile(scene)))
     rows = describe_parts(knowing, scene, partition)
     if scene.mask is not None and rows.size and _are_empty(rows, measure):
         if not isinstance(partition, Regions):

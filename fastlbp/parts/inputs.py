@@ -43,21 +43,21 @@ def open_picture(source: Any, ndim: int = 2, channels: Channels = TOGETHER) -> P
     return picture if pixels is picture.pixels else picture._replace(pixels=pixels)
 
 
-def require_lying_on(overlay: Picture, image: Picture, ndim: int, kind: str) -> None:
+def require_lying_on(annotation: Picture, image: Picture, ndim: int, kind: str) -> None:
     """Refuse a mask or label image of another shape, or one that says it lies elsewhere."""
-    shape, theirs = image.pixels.shape[:ndim], tuple(overlay.pixels.shape)
-    name, image_name = f"{kind} {overlay.name}".strip(), image.name or "the image"
+    shape, theirs = image.pixels.shape[:ndim], tuple(annotation.pixels.shape)
+    name, image_name = f"{kind} {annotation.name}".strip(), image.name or "the image"
     if theirs != shape:
         advice = ": pass mask.any(axis=-1)" if theirs == (*shape, 3) and kind == "the mask" else ""
         raise ValueError(f"{name} has shape {theirs}, but {image_name} has shape {shape}{advice}")
-    if difference := disagreement(image.place, overlay.place, shape):
+    if difference := disagreement(image.place, annotation.place, shape):
         raise ValueError(
             f"{name} and {image_name} differ in {difference}: resample it onto the "
             "image or, if only its header is wrong, pass its pixels as an array"
         )
-    if overlay.pixels.dtype.kind not in ("buif" if kind == "the mask" else "bui"):
+    if annotation.pixels.dtype.kind not in ("buif" if kind == "the mask" else "bui"):
         wanted = "numbers" if kind == "the mask" else "whole numbers"
-        raise TypeError(f"{name} must hold booleans or {wanted}, not {overlay.pixels.dtype}")
+        raise TypeError(f"{name} must hold booleans or {wanted}, not {annotation.pixels.dtype}")
 
 
 def takes_no_mask(name: str) -> ValueError:

@@ -51,24 +51,26 @@ class Layers:
             self._read_bands = [band - min(numbers) for band in numbers]
         if pixels.ndim < ndim:
             colors_in(pixels.shape, ndim)
-        self.mask: Any = None if mask is None else self._overlay(open_mask(mask, ndim), "the mask")
+        self.mask: Any = (
+            None if mask is None else self._annotation(open_mask(mask, ndim), "the mask")
+        )
         self.labels: Any = (
-            None if regions is None else self._overlay(open_labels(regions, ndim), "regions")
+            None if regions is None else self._annotation(open_labels(regions, ndim), "regions")
         )
         self.pixels = _read_if_small(pixels)
         self._regions: Regions | None = None
         self._alpha: Any = None
         self._lacks: dict[int | None, bool] = {}
 
-    def _overlay(self, overlay: Picture, kind: str) -> Any:
-        require_lying_on(overlay, self.picture, self.ndim, kind)
+    def _annotation(self, annotation: Picture, kind: str) -> Any:
+        require_lying_on(annotation, self.picture, self.ndim, kind)
         if kind == "the mask":
-            require_an_outside(overlay)
-        self.files.append(overlay.name)
-        known = functools.partial(zero_where_missing, nodata=overlay.nodata)
-        if is_lazy(overlay.pixels):
-            return _read_if_small(LazyArray(overlay.pixels, then=known))
-        return known(overlay.pixels)
+            require_an_outside(annotation)
+        self.files.append(annotation.name)
+        known = functools.partial(zero_where_missing, nodata=annotation.nodata)
+        if is_lazy(annotation.pixels):
+            return _read_if_small(LazyArray(annotation.pixels, then=known))
+        return known(annotation.pixels)
 
     def for_any_bands(self) -> "Layers":
         other = copy.copy(self)

@@ -115,16 +115,16 @@ class Measure:
     reach = 0  # how many pixels further a tile or a part must see
     looks_around: tuple[type, ...] = ()  # the kinds of part that see their surroundings
 
-    def needs_survey(self, scene: Scene) -> bool:
+    def needs_first_pass(self, scene: Scene) -> bool:
         """Whether such parts of this scene depend on all of the picture, as on its mean."""
         return False
 
-    def survey(self, tile: Tile) -> Any:
+    def first_pass(self, tile: Tile) -> Any:
         """Return a tile's share of that knowledge, which adds up with ``+``."""
         raise NotImplementedError
 
-    def surveyed(self, total: Any) -> Self:
-        """Return a copy that knows the picture, and needs no survey."""
+    def knowing(self, total: Any) -> Self:
+        """Return a copy that knows the picture, and needs no first pass."""
         raise NotImplementedError
 
     # For options that must suit the pixels.
@@ -164,5 +164,5 @@ class Tallied(Measure):
 
     def describe(self, scene: Scene) -> Array:
         tile = whole_tile(scene)
-        measure = self.surveyed(self.survey(tile)) if self.needs_survey(scene) else self
+        measure = self.knowing(self.first_pass(tile)) if self.needs_first_pass(scene) else self
         return measure.finish(measure.tally(tile), tile.extent)

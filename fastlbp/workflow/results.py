@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastlbp._runtime.arrays import Array
+from fastlbp._runtime.signatures import result_class
 from fastlbp.datasets.classes import as_number
 from fastlbp.io.atomic import check_output
 from fastlbp.io.csv_text import write_csv
@@ -37,6 +38,7 @@ class Prediction(NamedTuple):
     fold: int
 
 
+@result_class
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Evaluation(Figures):
     """The figures over all tested images, and each image's outcome. Print it for a summary.

@@ -229,6 +229,7 @@ def test_no_images():
     [
         ({"descriptor": "lbp"}, "descriptor must be one of.*lbp_histogram"),
         ({"descriptor": 3}, "descriptor must be"),
+        ({"njobs": 3}, "extract of hlbp has no option 'njobs'; did you mean 'n_jobs'"),
         ({"pol": 3}, "hlbp has no option 'pol'; did you mean 'pool'"),
         ({"pool": 0}, "^pool must be"),
         ({"pool": 0, "on_error": "nan"}, "^pool must be"),

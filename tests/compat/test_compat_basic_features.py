@@ -28,6 +28,7 @@ def assert_as_original(image, **options):
         patch.delattr(_basic_features, "unpatched")  # The original must not answer for us.
         ours = multiscale_basic_features(image, **options)
     bound = 1e-6 * float(skimage.img_as_float32(image).max())
+    options.pop("workers", None)  # It changes no value, and scikit-image 0.25 names it otherwise.
     assert_allclose(ours, original(image, **options), rtol=0, atol=bound, strict=True)
 
 
@@ -74,7 +75,6 @@ def test_the_original_does_the_rest(image, options):
         (np.eye(4), {"channel_axis": 2}),
         (np.eye(4), {"intensity": False, "edges": False, "texture": False}),
         (np.eye(4), {"sigma_min": 0}),
-        (np.eye(4), {"workers": 0}),
     ],
 )
 def test_errors_are_the_originals(image, options):
@@ -82,3 +82,9 @@ def test_errors_are_the_originals(image, options):
         original(image, **options)
     with pytest.raises(theirs.type):
         multiscale_basic_features(image, **options)
+
+
+@pytest.mark.parametrize("function", [original, multiscale_basic_features])
+def test_no_workers_are_an_error(function):
+    with pytest.raises(ValueError, match="workers"):
+        function(np.eye(4), True, True, True, 0.5, 16, None, 0)

@@ -44,9 +44,9 @@ def importer(monkeypatch, name):
 @pytest.mark.parametrize(("library", "ours", "name"), PLACES)
 def test_each_drop_in_is_swapped_in_and_out(library, ours, name):
     def arguments(function):
-        return [
-            (p.name, p.kind, p.default) for p in inspect.signature(function).parameters.values()
-        ]
+        # scikit-image 0.25 has num_workers. A patched call that names it goes to the original.
+        parameters = inspect.signature(function).parameters.values()
+        return [(p.name.replace("num_workers", "workers"), p.kind, p.default) for p in parameters]
 
     assert arguments(getattr(ours, name)) == arguments(getattr(library, name))
     with compat.patch():

@@ -187,7 +187,7 @@ def test_a_map_is_measured_only_near_its_mask(monkeypatch):
     monkeypatch.setattr(Slider, "fill", lambda *each: seen.append(each[3].size) or fill(*each))
     options = {"volume": True, "window": 3, "features": "contrast"}
     found = fastlbp.glcm_features(volume, mask=mask, **options)
-    assert sum(seen) < volume.size / 10
+    assert 0 < sum(seen) < volume.size / 10
     box = np.s_[:7, :30, :30]
     assert_array_equal(found[box], fastlbp.glcm_features(volume[box], mask=mask[box], **options))
     assert np.count_nonzero(~np.isnan(found)) < 2000
@@ -263,3 +263,13 @@ def test_a_mistake_is_named_and_writes_nothing(words, cause, capsys):
     assert main(["map", *words.split()]) == 2
     assert cause in capsys.readouterr().err
     assert len(list(Path().iterdir())) == 3
+
+
+def test_only_our_own_maps_in_the_output_folder_are_no_images(capsys):
+    save("scenes/a.tif", GRAY), save("scenes/raw/a.tif", RGB)
+    assert (
+        main(["map", "scenes", "-o", "scenes/raw", "--descriptor", "filter_maps", "--scales", "1"])
+        == 2
+    )
+    assert "would overwrite the input" in capsys.readouterr().err
+    assert_array_equal(fastlbp.read_image("scenes/raw/a.tif"), RGB)

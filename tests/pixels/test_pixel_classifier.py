@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from sklearn.svm import LinearSVC
+from sklearn.svm import LinearSVC, OneClassSVM
 
 import fastlbp
 from benchmarks.data import mosaic, pixel_task
@@ -198,8 +198,11 @@ def test_other_mistakes_are_named(model):
             model.predict(image)
     with pytest.raises(ValueError, match="would ignore the labels"):
         PixelClassifier(fastlbp.KMeans(2)).fit(SMALL, HALVES)
-    with pytest.raises(TypeError, match="classifier must be"):
-        PixelClassifier(LinearRegression()).fit(SMALL, HALVES)
+    for other in LinearRegression(), OneClassSVM():
+        with pytest.raises(TypeError, match="classifier must be"):
+            PixelClassifier(other).fit(SMALL)
+    with pytest.raises(TypeError, match="one image"):
+        model.predict([SMALL, SMALL])
     damaged = smoothing_by(0, model)
     damaged.weights_ = [each[1:] for each in model.weights_]
     with pytest.raises(ValueError, match="damaged"):
@@ -220,6 +223,7 @@ def test_the_commands(capsys):
         "train scans/a.png scans/b.png -o m.npz": "need --strokes",
         "train scans/b.png --strokes scans -o m.npz": "has strokes in scans",
         "map scans -o maps --model pixels.npz --window 3": "its own features",
+        "train scans/a.png scans/b.png --strokes scans/a_labels.png -o m.npz": "of one image",
         "map scans -o maps --model other.npz": "not pixels",
         "predict pixels.npz scans/a.png": "use fastlbp map",
     }.items():

@@ -65,7 +65,8 @@ def test_only_transformers_of_earlier_formats_refuse_what_is_now_read_otherwise(
     for model in old, fastlbp.load_model(tmp_path / "again.npz"):
         with pytest.raises(ValueError, match="train it again"):
             model.predict([image])
-    fastlbp.save_model(old.fit(*eyes(6)), tmp_path / "new.npz")
+    old[0].fit(*eyes(6))  # An older scikit-learn could not fit the classifier's stored options.
+    fastlbp.save_model(old, tmp_path / "new.npz")
     assert len(fastlbp.load_model(tmp_path / "new.npz").predict([image])) == 1
 
 

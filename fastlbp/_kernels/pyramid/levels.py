@@ -39,7 +39,7 @@ def level_of(stack: Level, image: int) -> Level:
 
 
 @kernel
-def survey(stack: Array, inside: Array, out: Array) -> None:
+def sum_inside(stack: Array, inside: Array, out: Array) -> None:
     """Write each image's sum, least value (or 0) and number of values inside the mask."""
     for image in range(len(stack)):
         pixels, bands = stack[image], stack.shape[3]

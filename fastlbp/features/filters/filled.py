@@ -10,18 +10,18 @@ from fastlbp.parts.measure import Measure
 from fastlbp.parts.scene import Scene
 from fastlbp.parts.tiler import Tile, cut_tiles, tile_width
 
-_SURVEY_PIXELS = 2**18
+_PASS_PIXELS = 2**18
 
 
 class FilledOutside(Measure):
-    """Surveys a picture for that mean."""
+    """Finds that mean in a first pass."""
 
     outside: float | None = None
 
-    def needs_survey(self, scene: Scene) -> bool:
+    def needs_first_pass(self, scene: Scene) -> bool:
         return scene.mask is not None and self.outside is None
 
-    def survey(self, tile: Tile) -> Array:
+    def first_pass(self, tile: Tile) -> Array:
         def add(piece: Tile) -> tuple[float, int]:
             gray, inside = piece.scene.gray()
             values = gray if inside is None else gray[inside != 0]
@@ -29,9 +29,9 @@ class FilledOutside(Measure):
                 return float(values.sum(dtype=np.float64)), values.size
 
         cols = tile_width(tile.scene.pixels)
-        return np.sum(run_each(add, cut_tiles(tile, (_SURVEY_PIXELS // cols, cols))), axis=0)
+        return np.sum(run_each(add, cut_tiles(tile, (_PASS_PIXELS // cols, cols))), axis=0)
 
-    def surveyed(self, total: Array) -> Self:
+    def knowing(self, total: Array) -> Self:
         return self.but(outside=float(total[0] / max(total[1], 1)))
 
     def filled(self, scene: Scene) -> Array:

@@ -62,7 +62,7 @@ class _Gabor(FilledOutside, Tallied):
         ]
 
     def describe(self, scene: Scene) -> Array:
-        return self.finish(self.tally(whole_tile(scene)), scene.shape)  # It needs no survey.
+        return self.finish(self.tally(whole_tile(scene)), scene.shape)  # It needs no first pass.
 
     def fixed_tile(self, shape: Shape, dtype: np.dtype[Any]) -> Shape:
         return filter_tile(shape, _TILE_PIXELS)

@@ -161,7 +161,7 @@ def intensity_statistics(
     image : array of shape (H, W), (H, W, 3) or (slices, H, W), path or image
         Colour is converted to grey. Values are not rescaled.
     features : tuple of str, optional
-        The features to compute, in order, such as ``("mean", "percentile_90")``.
+        The features to compute, in order, such as mean and percentile_90. All by default.
     volume : bool
         Read the array as grey (slices, rows, cols).
 

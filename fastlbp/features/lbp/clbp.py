@@ -126,13 +126,13 @@ class _CLBP(CodeHistograms):
             for sign, magnitude, centre in np.ndindex(pattern.mapping.bins, pattern.mapping.bins, 2)
         ]
 
-    def needs_survey(self, scene: Scene) -> bool:
+    def needs_first_pass(self, scene: Scene) -> bool:
         return not self.knows_means
 
-    def survey(self, tile: Tile) -> list[list[Array]]:
+    def first_pass(self, tile: Tile) -> list[list[Array]]:
         return [[_sums_in(pattern, tile) for pattern in self.patterns]]
 
-    def surveyed(self, total: list[list[Array]]) -> Self:
+    def knowing(self, total: list[list[Array]]) -> Self:
         sums = total[0] if len(total) == 1 else _added(np.array(total))
         return self.but(coders=list(map(_coder_of_sums, self.patterns, sums)), knows_means=True)
 

@@ -155,7 +155,7 @@ def glcm_features(
     directions : {"mean", "merge", "each"}
         Average the features of the directions that have pairs, add their matrices, or keep each.
     features : tuple of str, optional
-        The features to compute, in order, such as ``("contrast", "joint_entropy")``.
+        The features to compute, in order, such as contrast and joint_entropy. All by default.
     volume : bool
         Read the array as grey (slices, rows, cols).
     slices : {None, "mean", "merge"}
@@ -165,8 +165,9 @@ def glcm_features(
     bin_width : float, optional
         Cut the range into levels of this width instead.
     value_range : (low, high), "own" or "rounded", optional
-        The values to bin, or each part's least and greatest. "rounded" starts at the multiple of
-        ``bin_width`` at or below the least, as pyradiomics does. Only uint8 can do without.
+        The values to bin, or "own" for each part's least and greatest. "rounded" starts at the
+        multiple of ``bin_width`` at or below the least, as pyradiomics does. Only uint8 can do
+        without.
     outside : {"clip", "exclude"}
         Put values beyond the range into its end levels, or take their pixels out of the mask.
 

@@ -48,7 +48,7 @@ class LevelMeasure(SmallBoxes, Tallied):
     distance = 1  # the longest step
     steps: Array  # (slices, rows, cols), for which parts are framed
     pairs: PairFeatures
-    own_scale: Scale | None = None  # of a whole scene, once it is surveyed
+    own_scale: Scale | None = None  # of a whole scene, once it is knowing
 
     def __init__(self, volume: Any, slices: Any, *binning: Any) -> None:
         self.ndim = 3 if switch("volume", volume) else 2
@@ -92,13 +92,13 @@ class LevelMeasure(SmallBoxes, Tallied):
     def vet(self, notes: list[Any]) -> None:
         require_suited(self.binning, notes)
 
-    def needs_survey(self, scene: Scene) -> bool:
+    def needs_first_pass(self, scene: Scene) -> bool:
         return self.binning.is_own and not self.own_scale
 
-    def survey(self, tile: Tile) -> list[Array]:
+    def first_pass(self, tile: Tile) -> list[Array]:
         return ranges_in(tile)
 
-    def surveyed(self, total: list[Array]) -> Self:
+    def knowing(self, total: list[Array]) -> Self:
         return self.but(own_scale=self._scale_between(total))
 
     def _scale_between(self, ranges: list[Array]) -> Scale:
@@ -106,7 +106,7 @@ class LevelMeasure(SmallBoxes, Tallied):
         return self.binning.scale_between(float(min(lows)), float(max(highs)))
 
     def scale_of(self, scene: Scene) -> Scale:
-        if self.needs_survey(scene):
+        if self.needs_first_pass(scene):
             return self._scale_between(ranges_in(whole_tile(scene)))
         return self.own_scale or self.binning.scale(scene.pixels.dtype)
 

@@ -157,8 +157,9 @@ def radiomic_textures(
     bin_width : float, optional
         Cut the range into levels of this width instead.
     value_range : (low, high), "own" or "rounded", optional
-        The values to bin, or each part's least and greatest. "rounded" starts at the multiple of
-        ``bin_width`` at or below the least, as pyradiomics does. Only uint8 can do without.
+        The values to bin, or "own" for each part's least and greatest. "rounded" starts at the
+        multiple of ``bin_width`` at or below the least, as pyradiomics does. Only uint8 can do
+        without.
     outside : {"clip", "exclude"}
         Put values beyond the range into its end levels, or take their pixels out of the mask.
 

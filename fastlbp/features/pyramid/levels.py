@@ -21,7 +21,15 @@ from fastlbp._kernels.pyramid.cells import (
     sum_cells,
     sum_shapes,
 )
-from fastlbp._kernels.pyramid.levels import MARGIN, REACH, Level, deepen, halve, survey, take_logs
+from fastlbp._kernels.pyramid.levels import (
+    MARGIN,
+    REACH,
+    Level,
+    deepen,
+    halve,
+    sum_inside,
+    take_logs,
+)
 from fastlbp._runtime.arrays import Array, plain, read_only
 from fastlbp._runtime.pool import balanced_step, run_each, run_ranges
 from fastlbp._runtime.scratch import scratch, shaped_scratch
@@ -131,7 +139,7 @@ def _first_level(stack: Array, mask: Array | None) -> Level:
         pixels, kept = plain(band.scene.pixels), plain(inside[band.own][0])
         if pixels.dtype.kind == "f":
             require_finite(pixels, None if mask is None else plain(kept.repeat(pixels.shape[3], 1)))
-        survey(pixels, kept, found := np.empty((len(pixels), 3)))
+        sum_inside(pixels, kept, found := np.empty((len(pixels), 3)))
         return found.tolist()
 
     blacks, gains = np.empty((2, len(stack)))
