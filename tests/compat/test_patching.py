@@ -165,7 +165,7 @@ def work(radius):
 
 if __name__ == "__main__":
     assert joblib.Parallel(2)([joblib.delayed(is_ready)()]) == [True]
-    for method in multiprocessing.get_all_start_methods():
+    for method in {"fork", "forkserver", "spawn"} & set(multiprocessing.get_all_start_methods()):
         with multiprocessing.get_context(method).Pool(1) as pool:
             assert pool.apply(is_ready)
             if method == "spawn":
