@@ -1,6 +1,7 @@
 """A table that lists each image with its mask or its label image."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,16 @@ class Cases:
                 raise ValueError(
                     f"it has the columns {', '.join(header)}, but none named mask or regions: "
                     "rename one or, for whole images, keep the column image alone"
+                )
+            labels = {cells[names.index("label")] for cells in rows.values() if "label" in names}
+            if (
+                "mask" in names
+                and labels - {"1"}
+                and all(re.fullmatch(r"[1-9]\d*", n) for n in labels)
+            ):
+                raise ValueError(
+                    "its column label may pick one label of each mask, as for pyradiomics: rename "
+                    "mask to regions, for a row for each label, or else rename label"
                 )
             columns = [names.index(name) for name in ("image", *self.keys)]
             self._heads = [tuple(cells[at] for at in columns) for cells in rows.values()]

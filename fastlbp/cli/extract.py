@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from typing import Any
 
-from fastlbp.cli.image_options import add_image_options, found_files
+from fastlbp.cli.image_options import Once, add_image_options, found_files
 from fastlbp.cli.messages import complain, on_terminal, printable
 
 
@@ -31,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_image_options(parser, images)
     add = parser.add_argument
     add("-o", "--output", required=True, help="a .csv, .npz or .parquet file")
-    add("--regions", metavar="FOLDER", help="a label image for each image; gives a row a region")
+    add(
+        "--regions",
+        action=Once,
+        metavar="FOLDER",
+        help="a label image for each image; gives a row a region",
+    )
     add("--row-per-part", action="store_true", help="give each cell or window a row of its own")
     add("--encoding", help="of a table of cases that is not UTF-8, such as cp1252")
     add("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")

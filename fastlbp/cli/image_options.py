@@ -7,11 +7,30 @@ from typing import Any
 from fastlbp.cli.messages import complain
 
 
+class Once(argparse.Action):
+    """Refuses an option that serves all descriptors if it comes twice, as if for two of them."""
+
+    def __call__(self, parser: Any, args: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(args, self.dest) not in (None, value):
+            raise ValueError(f"{flag} serves all descriptors: give it once")
+        setattr(args, self.dest, value)
+
+
 def add_image_options(parser: argparse.ArgumentParser, images: str) -> None:
     add = parser.add_argument
     add("images", nargs="+", metavar="IMAGES", help=images)
-    add("--masks", metavar="FOLDER", help="a mask for each image, under its name, or with _mask")
-    add("--channel", type=_channel, help="describe one band (0, 1, ...), several (0,2) or 'each'")
+    add(
+        "--masks",
+        action=Once,
+        metavar="FOLDER",
+        help="a mask for each image, under its name, or with _mask",
+    )
+    add(
+        "--channel",
+        action=Once,
+        type=_channel,
+        help="describe one band (0, 1, ...), several (0,2) or 'each'",
+    )
     add_channel_axis(parser)
     add("-j", "--jobs", "--n-jobs", type=int, help="threads; default, or -1: one for each core")
 

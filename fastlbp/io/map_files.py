@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import json
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -94,34 +95,37 @@ class _TiffMap:
             side //= 2
         self.side, self.across = side, -(-extent[-1] // side)
         self.chunks = (1,) * (layout.has_bands + layout.ndim - 2) + (side, side)
-        tiles = math.prod(extent[:-2]) * -(-extent[-2] // side) * self.across
+        pages, tiles = math.prod(extent[:-2]), -(-extent[-2] // side) * self.across
         # A label map has no axis of values, and its 0 is what NaN is elsewhere.
         self.has_values = len(layout.shape) > layout.has_bands + layout.ndim
         size = side * side * samples * layout.dtype.itemsize
-        tifffile.imwrite(
-            tifffile.FileHandle(file, "wb", name="map.tif"),
-            None if max(extent[-2:]) <= side else (b"" for _ in range(tiles)),
-            shape=extent + (samples,) * self.has_values,
-            dtype=layout.dtype,
-            bigtiff=tiles * size > 2**32 - 2**25,
-            photometric="minisblack",
-            planarconfig="contig" if samples > 1 else None,
-            tile=(side, side),
-            metadata={"axes": "ZYX"[-layout.ndim :] + "S" * self.has_values},
-            software=_SOFTWARE,
-            extratags=self._tags(),
-        )
+        samples_axis = (samples,) * self.has_values
+        axes = "ZYX"[-layout.ndim :] + "S" * self.has_values
+        description = json.dumps({"shape": extent + samples_axis, "axes": axes})
+        handle = tifffile.FileHandle(file, "wb", name="map.tif")
+        with tifffile.TiffWriter(handle, bigtiff=pages * tiles * size > 2**32 - 2**25) as writer:
+            for page in range(pages):
+                writer.write(
+                    (b"" for _ in range(tiles)) if tiles > 1 else None,
+                    shape=extent[-2:] + samples_axis * (samples > 1),
+                    dtype=layout.dtype,
+                    photometric="minisblack",
+                    planarconfig="contig" if samples > 1 else None,
+                    tile=(side, side),
+                    metadata=None,
+                    description=None if page else description,
+                    software=_SOFTWARE,
+                    extratags=() if page else self._tags(),
+                )
         # Those tiles are empty, since writing zeros would take as long as writing the values.
         start = -(-file.seek(0, os.SEEK_END) // 4096) * 4096
-        self.offsets = (
-            (start + size * np.arange(tiles)).reshape(math.prod(extent[:-2]), -1).tolist()
-        )
-        file.truncate(start + size * tiles)
+        self.offsets = (start + size * np.arange(pages * tiles)).reshape(pages, tiles).tolist()
+        file.truncate(start + size * pages * tiles)
         file.seek(0)
         with tifffile.TiffFile(file, name="map.tif") as written:
-            for page, offsets in zip(written.pages, self.offsets, strict=True):
-                page.aspage().tags["TileOffsets"].overwrite(offsets)
-                page.aspage().tags["TileByteCounts"].overwrite([size] * len(offsets))
+            for each, offsets in zip(written.pages, self.offsets, strict=True):
+                each.aspage().tags["TileOffsets"].overwrite(offsets)
+                each.aspage().tags["TileByteCounts"].overwrite([size] * len(offsets))
 
     def _tags(self) -> list[Any]:
         layout = self.layout

@@ -24,6 +24,13 @@ def open_labels(source: Any, ndim: int = 2) -> Picture:
     return _open(source, ndim, _labels)
 
 
+def open_strokes(source: Any) -> Picture:
+    """Return such numbers for strokes, which people paint, or put into ``np.zeros(shape)``."""
+    if type(source) is np.ndarray and source.dtype.kind == "f":
+        return Picture(_whole(source), 0)
+    return _open(source, 2, _strokes)
+
+
 def zero_where_missing(values: Array, nodata: float | None) -> Array:
     """Return a piece of a mask or a label image, in memory, with 0 for its missing pixels."""
     values = values if type(values) is np.ndarray else np.ma.filled(values, 0)
@@ -105,10 +112,26 @@ def _labels(picture: Picture) -> Array:
         values = values[..., 0]
     if values.dtype.kind in "ui":
         return values
+    return _whole(values)
+
+
+def _strokes(picture: Picture) -> Array:
+    labels = _labels(picture)
+    if picture.palette and not picture.means_stored:
+        is_blank = ~np.atleast_3d(_known(picture.pixels, picture)).any(axis=2)
+        if is_blank.mean() > 0.5 and labels[is_blank].any():
+            raise ValueError(
+                "the strokes have two readings: their black or transparent background is not the "
+                "palette's index 0, and so would be a class. Save the classes' numbers as grey"
+            )
+    return labels
+
+
+def _whole(values: Array) -> Array:
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.uint8 if values.dtype.kind == "b" else np.int64)
     if not np.array_equal(whole, values):
-        raise ValueError("labels must be whole numbers, but the file holds fractions or NaN")
+        raise ValueError("labels must be whole numbers, but these hold fractions or NaN")
     return whole
 
 

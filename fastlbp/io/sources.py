@@ -115,4 +115,4 @@ def _open_pillow(image: Any) -> Picture:
             picture = decoder(format_of(data := file.read())).decode(data, None)
     else:
         picture = decoder("pillow").picture_of(image)
-    return picture
+    return picture._replace(name=os.fsdecode(getattr(image, "filename", None) or ""))

@@ -196,7 +196,8 @@ def describe_into(
     names = column_names(measure, WHOLE, layers.channels, layers.picture.pixels.shape)
     shape = _result_shape(measure, layers, partition)
     with open_output(out, shape, dtype_in(measure, partition), names, layers, partition) as array:
-        align = (array.chunks or ())[layers.channels.are_several :][: layers.ndim]
+        chunks = [side for side in array.chunks or () if isinstance(side, int)]  # Dask's are lists.
+        align = tuple(chunks[layers.channels.are_several :][: layers.ndim])
         _fill({measure: array}, layers, partition, align, advance)
     return out
 

@@ -12,7 +12,7 @@ from fastlbp._runtime.pool import in_background
 from fastlbp.io.map_files import MapLayout, writing_map
 from fastlbp.io.sources import is_path
 from fastlbp.parts.layers import Layers
-from fastlbp.parts.lazy import LazyArray, one_at_a_time
+from fastlbp.parts.lazy import one_at_a_time
 from fastlbp.parts.partitions import Grid, Windows
 from fastlbp.parts.scene import Box, Shape
 
@@ -23,11 +23,12 @@ def open_output(
     partition: Grid | Windows,
 ) -> Iterator[Any]:  # fmt: skip
     """Yield something that takes slices. A file is in its place only if the block succeeds."""
+    inputs = [getattr(each, "source", each) for each in (layers.picture.pixels, layers.mask)]
     if is_path(out):
         grid = partition.first_centre, partition.pitch
         axes = layers.ndim, layers.channels.are_several
         layout = MapLayout(shape, dtype, *axes, names, layers.picture.place, *grid)
-        files = filter(None, layers.files)
+        files = filter(None, [*layers.files, *map(_mapped_file, inputs)])
         with writing_map(out, layout, files) as file, in_background() as submit:
             yield (behind := _WrittenBehind(file, submit))
             behind.wait()
@@ -40,8 +41,7 @@ def open_output(
         raise ValueError(f"out has shape {tuple(out.shape)}, but the result {shape}")
     if not np.can_cast(dtype, out.dtype, "same_kind" if dtype.kind == "f" else "safe"):
         raise TypeError(f"out holds {out.dtype}, but the result is {dtype}")
-    inputs = layers.picture.pixels, layers.mask
-    if any(_are_one(out, each.source if isinstance(each, LazyArray) else each) for each in inputs):
+    if any(_are_one(out, each) for each in inputs):
         raise ValueError("out is one of the inputs, which would change while it is read")
     yield _Guarded(out)
 
@@ -73,6 +73,16 @@ class _Guarded:
             self.array[box] = values
 
 
+def _mapped_file(array: Any) -> Any:
+    while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
+        array = array.base
+    return array.filename if isinstance(array, np.memmap) else None
+
+
 def _are_one(out: Any, source: Any) -> bool:
-    are_arrays = isinstance(out, np.ndarray) and isinstance(source, np.ndarray)
-    return np.shares_memory(out, source) if are_arrays else out is source
+    if isinstance(out, np.ndarray) and isinstance(source, np.ndarray):
+        return np.shares_memory(out, source) or (_mapped_file(out) or 0) == _mapped_file(source)
+    # HDF5 and Zarr give a new object each time that an array is opened.
+    if type(out) is type(source) and hasattr(out, "store_path"):
+        return str(out.store_path) == str(source.store_path)
+    return out is source or getattr(out, "id", 0) == getattr(source, "id", None)

@@ -21,6 +21,7 @@ from fastlbp.parts.gray import require_finite
 from fastlbp.parts.scene import Box, Scene, Shape, box_shape, box_within, whole_box, widened
 
 FINE, COARSE, TEXTURES = 9, 12, 38  # maps: two kinds for each band, and one for all together
+TONE = 8  # of a band's fine or coarse maps, the one that is its brightness
 REACH = 96  # pixels on which they depend
 LEAST_SIDE = 320  # of a piece, or else most of the work would go into its surroundings
 MASKS_REACH = 2 * kernels.MIRRORED  # and further ones, where some are outside
@@ -70,8 +71,8 @@ def feature_weights(bands: int, for_clusters: bool) -> Array:
     """Say how much each standardised feature counts."""
     if not for_clusters:  # The blocks' features vary slowly, so strokes tell less about them.
         return np.repeat([1, 0.5], [FINE * bands, COARSE * bands + TEXTURES])
-    # All but the ninth map, which is the tone, would part a texture's ridges from its furrows.
-    kinds = [np.where(np.arange(maps) == 8, 1, 0.25) for maps in (FINE, COARSE)]
+    # All maps but the tone would part a texture's ridges from its furrows.
+    kinds = [np.where(np.arange(maps) == TONE, 1, 0.25) for maps in (FINE, COARSE)]
     return np.concatenate([*(np.tile(each, bands) for each in kinds), np.ones(TEXTURES)])
 
 

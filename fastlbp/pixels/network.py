@@ -5,9 +5,9 @@ import warnings
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import RidgeClassifier
-from sklearn.metrics import recall_score
+from sklearn.metrics import f1_score, recall_score
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
@@ -21,6 +21,7 @@ from fastlbp.pixels.features import (
     FINE,
     REACH,
     TEXTURES,
+    TONE,
     Features,
     Piece,
     Scaling,
@@ -32,6 +33,8 @@ from fastlbp.pixels.strokes import DRAWS, Strokes
 
 _UNITS, _PENALTY, _BATCH = 32, 0.7, 256
 _RATES_AND_PASSES = (0.006, 7), (0.0006, 2)  # At one rate, thin lines' accuracy swings by seed.
+_NEARLY_ALL, _AS_GOOD = 0.95, 0.005  # a mean recall, and a loss of mean Dice
+_TONE_EMPHASIS, _OTHER_EMPHASIS = 6, 0.3
 _SMOOTHINGS = 8, 14  # in pixels
 # Smoothing rounds edges off. So it needs a mean recall that the fine maps alone fall this far
 # short of, and may cost no class more than that of its strokes.
@@ -47,28 +50,44 @@ def learn_network(
 ) -> tuple[list[Array], int]:
     """Return the weights and biases of both layers, and the smoothing, given standardised rows."""
     picks, fine = strokes.balanced(truth, DRAWS), FINE * scaling.bands
+    even = np.full(len(strokes.classes), 1 / len(strokes.classes))
+    with threadpool_limits(1):  # On such small products, BLAS's threads only get in the way.
+        weights, found = _train(rows, truth, picks, np.ones(rows.shape[1]))
+        local = LinearDiscriminantAnalysis("lsqr", 1e-3, even).fit(rows[picks, :fine], truth[picks])
+        alone = recall_score(truth, local.predict(rows[:, :fine]), average="macro")
+        if alone > _NEARLY_ALL and not strokes.cross_edges:
+            # Strokes that avoid edges suit any feature. The tone is the one that holds up to them.
+            emphasis = np.full(rows.shape[1], _OTHER_EMPHASIS)
+            emphasis[TONE:fine:FINE] = _TONE_EMPHASIS
+            by_tone, by_it = _train(rows, truth, picks, emphasis)
+            dice, its_dice = (f1_score(truth, each, average="macro") for each in (found, by_it))
+            weights = by_tone if its_dice > dice - _AS_GOOD else weights
+    recalls = recall_score(truth, found, average=None)
+    if recalls.mean() - alone <= _LEAST_NEED:
+        return weights, 0
+    return weights, Network(weights, scaling).widest_smoothing(strokes, scaling.tones, recalls)
+
+
+def _train(rows: Array, truth: Array, picks: Array, emphasis: Array) -> tuple[list[Array], Array]:
+    """Return the weights, and the class that they give each row."""
     net = MLPClassifier(
         [_UNITS], alpha=_PENALTY, batch_size=_BATCH, warm_start=True, random_state=0
     )
-    with threadpool_limits(1), warnings.catch_warnings():  # BLAS's threads only get in the way.
+    picked = rows[picks]
+    picked *= emphasis
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("error", "Training interrupted")  # It would swallow Ctrl-C.
         for rate, passes in _RATES_AND_PASSES:
             try:
-                net.set_params(learning_rate_init=rate, max_iter=passes)
-                net.fit(rows[picks], truth[picks])
+                net.set_params(learning_rate_init=rate, max_iter=passes).fit(picked, truth[picks])
             except UserWarning:
                 raise KeyboardInterrupt from None
-        local = RidgeClassifier(class_weight="balanced").fit(rows[:, :fine], truth)
-        recalls = recall_score(truth, net.predict(rows), average=None)
-        need = np.mean(recalls - recall_score(truth, local.predict(rows[:, :fine]), average=None))
     (first, last), (inner, outer) = net.coefs_, net.intercepts_
+    first *= emphasis[:, None]
     if len(outer) == 1:  # Of two classes, the first has a logit of 0.
         last, outer = np.pad(last, ((0, 0), (1, 0))), np.pad(outer, (1, 0))
-    weights = [first, inner, last, outer]
-    if need <= _LEAST_NEED:
-        return weights, 0
-    return weights, Network(weights, scaling).widest_smoothing(strokes, scaling.tones, recalls)
+    return [first, inner, last, outer], net.predict(rows)
 
 
 class Network:

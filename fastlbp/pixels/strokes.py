@@ -11,9 +11,9 @@ import numpy as np
 
 from fastlbp._runtime.arrays import Array
 from fastlbp._runtime.pool import even_step, stream
-from fastlbp.io.masks import open_labels
+from fastlbp.io.masks import open_strokes
 from fastlbp.io.picture import Picture
-from fastlbp.io.sources import is_path
+from fastlbp.io.sources import is_path, picture_of
 from fastlbp.parts.channels import Channels
 from fastlbp.parts.inputs import open_picture, require_lying_on
 from fastlbp.parts.layers import Layers
@@ -25,15 +25,20 @@ Result = TypeVar("Result")
 MAX_CLASSES, MAX_BANDS = 255, 512
 DRAWS = 2**15
 
-_CELL_SIDE, _CELLS = 640, 48
+_CELL_SIDE = 640
+# A class has enough cells once they are this large together, and hold so many of its pixels.
+_AREA_OF_ALL_CLASSES, _LEAST_AREA, _ENOUGH_PIXELS = 2**24, 2**20, 8 * DRAWS
 # A class's share of the draws follows its size to a power, and has a floor.
 _POWER, _LEAST_SHARE = 0.7, 0.15
 
 
 def open_bands(image: Any, channel_axis: int | None) -> Picture:
     """Open an image of any number of bands, which must not be in doubt."""
-    bands = Channels("each", channel_axis)
-    picture = open_picture(image, 2, bands)
+    picture = picture_of(image, 2, channel_axis)
+    # A model that learnt from arrays with their bands first takes files that name their axes.
+    picture = open_picture(
+        picture, 2, bands := Channels("each", None if picture.ndim else channel_axis)
+    )
     if (count := len(bands.of(picture.pixels.shape, 2))) > MAX_BANDS:
         raise ValueError(f"an image may have {MAX_BANDS} bands, and this has {count}")
     return picture
@@ -56,8 +61,11 @@ class Strokes:
 
     def __init__(self, images: Sequence[Any], labels: Sequence[Any], channel_axis: Any) -> None:
         self.images, self.labels, self.channel_axis, self.kind = images, labels, channel_axis, ""
+        self.cross_edges = False  # whether two classes are painted right up to each other
         cells = [cell for number in range(len(images)) for cell in self._cells_of(number)]
         sizes = sum((collections.Counter(each.counts) for each in cells), collections.Counter())
+        if not sizes and labels[0] is None:
+            raise ValueError("all pixels are missing")
         if not sizes:
             raise ValueError("there are no strokes: every label is 0, which means not labelled")
         _require_classes(sorted(sizes))
@@ -111,7 +119,7 @@ class Strokes:
         if not all(picture.pixels.shape):
             raise ValueError("it has no pixels")
         if labels is not None:
-            require_lying_on(labels := open_labels(labels), picture, 2, "the label image")
+            require_lying_on(labels := open_strokes(labels), picture, 2, "the label image")
         return Layers(picture, regions=labels)
 
     @contextlib.contextmanager
@@ -132,25 +140,33 @@ class Strokes:
             most = shrunk(_CELL_SIDE, (*layers.pixels.shape, 1)[2], LEAST_SIDE)
             sides = tuple(even_step(side, most) for side in layers.shape)
             boxes = list(cut_box(whole_box(layers.shape), sides))
+            # Read alone, the labels decode no image.
+            source = (
+                layers.for_any_bands() if layers.labels is None else Layers(Picture(layers.labels))
+            )
             counts = [{1: int(np.prod(box_shape(box)))} for box in boxes]
-            if layers.labels is not None:
-                labels = Layers(Picture(layers.labels))  # Read alone, they decode no image.
-                for k, (scene,), _ in labels.read(
-                    boxes, labels.block_edges(labels.block_pixels, 1)
+            if layers.labels is not None or layers.may_lack_pixels:
+                for k, (scene,), _ in source.read(
+                    boxes, source.block_edges(source.block_pixels, 1)
                 ):
-                    found, sizes = np.unique(scene.pixels[scene.pixels != 0], return_counts=True)
-                    counts[k] = dict(zip(map(int, found), sizes.tolist(), strict=True))
-                    _require_classes(list(counts[k]))
+                    labels = scene.inside() if layers.labels is None else scene.pixels
+                    if labels is not None:
+                        found, sizes = np.unique(labels[labels != 0], return_counts=True)
+                        counts[k] = dict(zip(map(int, found), sizes.tolist(), strict=True))
+                        _require_classes(list(counts[k]))
+                        self.cross_edges = self.cross_edges or _touch(labels) or _touch(labels.T)
         return (_Cell(number, *each) for each in zip(boxes, counts, strict=True))
 
     def _with_draws(self, cells: list[_Cell]) -> list[_Cell]:
         """Choose cells at random until each class has enough, and share out its draws."""
         random, chosen = np.random.default_rng(0), []
-        wanted = dict.fromkeys(self.classes.tolist(), max(_CELLS // len(self.classes), 4))
+        enough = max(_AREA_OF_ALL_CLASSES // len(self.classes), _LEAST_AREA), _ENOUGH_PIXELS
+        wanted = {label: np.array(enough) for label in self.classes.tolist()}
         for k in random.permutation(len(cells)):
-            if any(wanted[label] > 0 for label in cells[k].counts):
+            if any((wanted[label] > 0).any() for label in cells[k].counts):
                 chosen.append(k)
-                wanted |= {label: wanted[label] - 1 for label in cells[k].counts}
+                for label, count in cells[k].counts.items():
+                    wanted[label] -= np.prod(box_shape(cells[k].box)), count
         cells = [cells[k] for k in sorted(chosen)]
         for label, share in zip(wanted, self.shares, strict=True):
             sizes = [cell.counts.get(label, 0) for cell in cells]
@@ -182,6 +198,11 @@ class Strokes:
             draws.append(random.choice(known, min(count, len(known)), replace=False))
         places = np.column_stack(np.unravel_index(np.concatenate(draws), own.shape))
         return places, own[*places.T].astype(self.classes.dtype)
+
+
+def _touch(labels: Array) -> bool:
+    above, below = labels[:-1], labels[1:]
+    return bool(((above != below) & (above != 0) & (below != 0)).any())
 
 
 def _require_classes(labels: list[int]) -> None:

@@ -67,6 +67,8 @@ def test_a_list_of_cases_may_name_regions():
         ("image,segmentation\na.png,b.png", "", "none named mask or regions"),
         ("image,mask,Mask\na.png,b.png,c.png", "", "two columns named mask"),
         ("image,mask\n,b.png", "", "row 2 names no image"),
+        ("Image,Mask,Label\na.png,b.png,2", "", "rename mask to regions"),
+        ("image\na.png", "--channel 0 --channel 2", "serves all descriptors"),
         ("image\na.png", "--masks .", "give it alone"),
         ("image\na.png", "-o cases.csv", "would overwrite the input"),
     ],

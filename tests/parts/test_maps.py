@@ -273,3 +273,25 @@ def test_only_our_own_maps_in_the_output_folder_are_no_images(capsys):
     )
     assert "would overwrite the input" in capsys.readouterr().err
     assert_array_equal(fastlbp.read_image("scenes/raw/a.tif"), RGB)
+
+
+def test_an_input_that_is_opened_twice_is_no_output():
+    np.save("a.npy", floats := GRAY.astype(np.float32))
+    save("a.tif", GRAY), zarr.save("a.zarr", floats[..., None])
+    with h5py.File("a.h5", "w") as file:
+        file["a"] = floats[..., None]
+        for image, out in (
+            (np.load("a.npy", "r"), "a.npy"),
+            (Image.open("a.tif"), "a.tif"),
+            (zarr.open("a.zarr"), zarr.open("a.zarr")),
+            (file["a"], file["a"]),
+        ):
+            with pytest.raises(ValueError, match="input"):
+                fastlbp.filter_maps(image, filters="smooth", scales=1, out=out)
+
+
+@pytest.mark.parametrize("shape", [(8, 4, 4), (8, 8, 4), (4, 4)])
+def test_a_tiff_of_one_column(shape):
+    image, options = noise(shape), {"volume": len(shape) == 3, "cell": 4, "features": "mean"}
+    found = tifffile.imread(fastlbp.intensity_statistics(image, out="a.tif", **options))
+    assert_array_equal(found, fastlbp.intensity_statistics(image, **options), strict=True)

@@ -140,11 +140,42 @@ def test_bands_first_of_any_dtype_with_missing_pixels_and_any_labels():
     labels = HALVES.astype(int) * 300
     model = PixelClassifier(channel_axis=0).fit([bands], [labels])
     assert_array_equal(model.predict(bands), labels * ~bands.mask[1])
+    write_geotiff("bands.tif", np.moveaxis(bands.filled(0), 0, -1), planarconfig="contig")
+    assert_array_equal(model.predict("bands.tif")[20:], labels[20:])
+
+
+def test_every_images_strokes_count():
+    assert len(strokes.Strokes([IMAGE] * 40, [STROKES] * 40, None).cells) == 40
+
+
+def test_strokes_inside_large_objects_find_small_ones_of_their_tone():
+    def scene(side):
+        labels = np.kron(np.indices((192 // side,) * 2).sum(axis=0) % 3 + 1, np.ones((side, side)))
+        return (80 * labels + noise(labels.shape) // 32).astype(np.uint8), labels
+
+    (large, painted), (small, truth) = scene(48), scene(6)
+    is_inner = abs(np.arange(192) % 48 - 24) < 18
+    model = PixelClassifier().fit(large, painted * is_inner * is_inner[:, None])  # of floats
+    assert np.mean(model.predict(small) == truth) > 0.97
+
+
+def test_a_clusterer_finds_the_few_pixels_that_are_not_missing(monkeypatch):
+    monkeypatch.setattr(strokes, "_CELL_SIDE", 40)
+    image = np.ma.masked_equal(np.pad(SMALL, 200), 0)
+    assert len(strokes.Strokes([image], [None], None).cells) <= 4
+
+
+def test_a_palette_whose_blank_is_a_class_has_two_readings():
+    painted = Image.fromarray(np.uint8(np.digitize(np.indices((30, 40))[1], [2, 4])))
+    painted.putpalette([255, 0, 0, 0, 255, 0, 0, 0, 0])
+    with pytest.raises(ValueError, match="two readings"):
+        PixelClassifier().fit(SMALL, painted)
 
 
 def test_a_rare_class_is_found_among_many_cells(monkeypatch):
     monkeypatch.setattr(strokes, "_CELL_SIDE", 50)
-    monkeypatch.setattr(strokes, "_CELLS", 4)
+    for name in "_AREA_OF_ALL_CLASSES", "_LEAST_AREA", "_ENOUGH_PIXELS":
+        monkeypatch.setattr(strokes, name, 5000)
     image, labels = IMAGE.copy(), TRUTH.copy()
     image[100:130, 100:130] = image[400:430, 300:330] = 255
     labels[90:140, 90:140] = labels[390:440, 290:340] = 0
