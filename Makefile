@@ -7,6 +7,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.base
 	$(BIN)/fastlbp demo
 
+# The tests' workers fill the cores, so BLAS's spinning threads would only take time from them.
+test test-bounds: export OPENBLAS_NUM_THREADS = 1
+
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
@@ -44,9 +47,9 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 $(VENV)/.base: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 	touch $@
 
 $(VENV)/.%: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[$*]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[$*]'
 	touch $@
