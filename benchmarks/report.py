@@ -67,8 +67,8 @@ def shortfalls(rows):
     worst = {}
     for names, row in sorted(rows.items(), key=lambda each: ratio(each[1])):
         if ratio(row) < 2 and not NO_RIVAL.search(names[3]):
-            operation = re.sub(r",? \d+$", "", names[0])
-            worst.setdefault(operation, (operation, *names[1:], figure(ratio(row))))
+            whatever_size = re.sub(r" \d+$", "", names[0])
+            worst.setdefault(whatever_size, (*names, figure(ratio(row))))
     return table(("operation", "through", "worst input", "peer", "ratio"), worst.values(), 4)
 
 

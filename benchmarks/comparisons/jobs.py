@@ -125,18 +125,18 @@ def _radiomics_row(image, mask):
 
 
 def _scans(*names):
-    """Take eight copies of a public scan and its mask, or draw eight."""
+    """Take a cohort of copies of a public scan and its mask, or draw one."""
     pytest.importorskip("radiomics")
     import nibabel
 
     folder = _new_folder()
-    cases = [(folder / f"{n}.nii.gz", folder / f"{n}_seg.nii.gz") for n in range(8)]
-    cases = [tuple(map(data_path, names))] * 8 if names else cases
+    cases = [(folder / f"{n}.nii.gz", folder / f"{n}_seg.nii.gz") for n in range(32)]
+    cases = [tuple(map(data_path, names))] * 32 if names else cases
     z, y, x = np.ogrid[:40, :256, :256]
     for n, files in enumerate([] if names else cases):
         noise = ndimage.gaussian_filter(np.random.default_rng(n).normal(size=(40, 256, 256)), 1)
         body = np.where(np.hypot(y - 128, x - 128) < 110, 40 + 400 * noise, -1000)
-        tumour = np.hypot(np.hypot(2 * (z - 20), y - 120), x - 130) < 20 + 3 * n
+        tumour = np.hypot(np.hypot(2 * (z - 20), y - 120), x - 130) < 20 + 3 * (n % 8)
         for file, voxels in zip(files, (body.astype("i2"), tumour.astype("u1")), strict=True):
             nibabel.save(nibabel.Nifti1Image(voxels.T, np.diag([1, 1, 2, 1])), file)
     pd.DataFrame(cases, columns=["image", "mask"]).to_csv(folder / "cases.csv", index=False)
@@ -212,12 +212,12 @@ def _rows():
         differs="we write 43 features a band, and it 73, with each direction's apart",
     )
     scans = functools.partial(job, "scans to a radiomics table")
-    yield scans("8 drawn NIfTI scans of 40x256x256", "pyradiomics", _scans)
+    yield scans("32 drawn NIfTI scans of 40x256x256", "pyradiomics", _scans)
     for size, *names in (
         ("IBSI's CT", "ibsi/sarcoma-ct.nii.gz", "ibsi/sarcoma-ct-mask.nii.gz"),
         ("brain1", "formats/science/brain1_image.nrrd", "formats/science/brain1_label.nrrd"),
     ):
-        yield scans(f"{size}, 8 times", "pyradiomics", _scans, *names)
+        yield scans(f"{size}, 32 times", "pyradiomics", _scans, *names)
     yield job(
         "a raster to a map on disk",
         "2048x2048 uint16, 8 features in 7x7",

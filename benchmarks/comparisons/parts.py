@@ -9,6 +9,7 @@ import fastlbp
 from benchmarks.data import photograph
 from benchmarks.table import Comparison, Contest
 from fastlbp.features.descriptors import all_descriptors
+from fastlbp.parts.regions import Regions
 
 
 def _windows_by_box_filters(image, window):
@@ -74,7 +75,8 @@ def _rows():
         peer = "the same call"
         yield row(f"{name} 63", label, peer, _wide_against_narrow, size, differs=differs)
     for name, each in all_descriptors().items():
-        if each.takes_parts and 2 in each.measure.dimensions:
+        is_like_its_crop = Regions not in each.measure.looks_around
+        if each.takes_parts and 2 in each.measure.dimensions and is_like_its_crop:
             size, peer = "4,096 regions of 2048x2048", "a loop over our function"
             yield row(f"{name}, regions", size, peer, _regions_against_loop, each)
 

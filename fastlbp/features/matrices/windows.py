@@ -40,7 +40,7 @@ from fastlbp.parts.scene import Scene, Shape
 
 _MOST_PAIRS = 2**20
 _SLOWEST = 4  # radii over the step, at which windows are still measured afresh
-_TILE_MATRICES, _TILE_COLS = 48_000, 256
+_TILE_MATRICES, _TILE_COLS = 36_000, 256
 # A counter starts at one of these times ``span``, and so finds the gains of its kind of entry.
 # In a symmetric matrix a pair makes two entries, or a double one on the diagonal.
 _TWO_ENTRIES, _DOUBLE_ENTRY, _OUTSIDE = 1, 2, 4
@@ -169,7 +169,10 @@ class Slider:
     def _slide_moments(self, codes: Array, sweep: Sweep, sums: Array) -> None:
         powers = self.worth.powers if self.pairs.needs.sum_moments else self.worth.powers[:0]
         width = sweep.strides[1]
-        changes = np.empty((width, WEIGHTS)), np.empty((width, POWERS), np.int64)
+        changes = (
+            shaped_scratch("weight changes", (width, WEIGHTS), np.float64),
+            shaped_scratch("power changes", (width, POWERS), np.int64),
+        )
         fit = 4 * self.worth.span * (2 * self.scale.levels) ** 4 < 2**53
         slide_moments(codes, sweep, self.spans, (self.worth.weights, powers, fit), changes, sums)
 
