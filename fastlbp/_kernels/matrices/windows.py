@@ -204,9 +204,10 @@ def slide_histogram(
                     for t in range(first_edge, last_edge if differs & np.uint64(1) else first_edge):
                         old = codes[np.uint64(x + leaving[t])]
                         new = codes[np.uint64(x + entering[t])]
-                        counters[old] = fewer = np.uint32(counters[old] - 1)
-                        before = counters[new]
-                        counters[new] = before + 1
+                        # Both are read first, so that neither waits for the other's store.
+                        fewer = np.uint32(counters[old] - 1)
+                        before = np.uint32(counters[new] - np.uint32(old == new))
+                        counters[old], counters[new] = fewer, before + 1
                         gained += load(gains, 2 * before, 2) - load(gains, 2 * fewer, 2)
                         if reached.size:
                             reached[heights[fewer]] -= 1
