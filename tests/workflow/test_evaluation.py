@@ -217,7 +217,7 @@ def test_bad_input_is_named(change, message):
 
 def test_a_fitted_model_is_not_trained_anew_in_silence():
     rows, labels = blobs()
-    search = GridSearchCV(LogisticRegression(), {"C": [1]}, cv=2)
+    search = GridSearchCV(LogisticRegression(), {"tol": [1e-4]}, cv=2)
     fitted = [model.fit(rows, labels) for model in (SVC(), make_pipeline(SVC()), search)]
     for model in *fitted, trained("hlbp-svm"):
         with pytest.raises(ValueError, match=r"fastlbp\.validate.*clone"):
@@ -315,9 +315,9 @@ def test_scores_for_pairs_of_classes_give_the_right_auc(count, wrap):
 @pytest.mark.parametrize(
     "search",
     [
-        RandomizedSearchCV(LogisticRegression(), {"C": [1, 2]}, n_iter=2, cv=GroupKFold(2)),
-        GridSearchCV(LogisticRegression(), {"C": [1]}, cv=GroupKFold(2)),
-        GridSearchCV(LogisticRegression(), {"C": [1]}, cv=2),
+        RandomizedSearchCV(LogisticRegression(), {"tol": [1e-4, 1e-3]}, n_iter=2, cv=GroupKFold(2)),
+        GridSearchCV(LogisticRegression(), {"tol": [1e-4]}, cv=GroupKFold(2)),
+        GridSearchCV(LogisticRegression(), {"tol": [1e-4]}, cv=2),
     ],
 )
 def test_a_search_gets_the_patients_with_or_without_routing(search, wrap, is_routed):
