@@ -74,13 +74,14 @@ def test_a_cut_jpeg_is_never_filled_in(read, kind, share, ending):
 @pytest.mark.parametrize("kind", KINDS)
 def test_damage_gives_pixels_or_an_error_that_names_the_file(read, kind):
     rng, data, messages = np.random.default_rng(0), encoded(kind), []
-    for _ in range(40):
+    for length in [None] * 40 + [len(data) // 2]:
         damaged = np.frombuffer(data, np.uint8).copy()
         damaged[rng.integers(-150, 200, 2)] = rng.integers(0, 256, 2)
         try:
-            assert read(damaged.tobytes()).ndim in (2, 3)
+            assert read(damaged[:length].tobytes()).ndim in (2, 3)
         except ValueError as error:
             messages.append(str(error))
+    assert messages
     assert all("bad.img: " in message for message in messages)
 
 
