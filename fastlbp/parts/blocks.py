@@ -29,9 +29,8 @@ class Passes:
 
     def __init__(self, measure: Measure, layers: Layers) -> None:
         self.measure, self.layers = measure, layers
-        self.of_bands = [measure] * len(
-            layers.bands
-        )  # as they are once each has had its first pass
+        # Each band's measure is replaced once it has had its first pass.
+        self.of_bands = [measure] * len(layers.bands)
         self.notes: list[list[Any]] = [[] for _ in layers.bands]
 
     def vet(self) -> None:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from tqdm import tqdm
 
 from fastlbp._runtime.arrays import Array
-from fastlbp.batch.mapping import Failure
+from fastlbp.batch.mapping import Failure, progress_bar
 from fastlbp.datasets.dataset import Dataset
 from fastlbp.recipes.calibrated import Calibrated
 from fastlbp.recipes.catalog import RECIPES
@@ -51,10 +51,10 @@ def answer_each(
     A recipe's answers hold what ``note`` makes of the image's pixels and its row.
     """
     if not is_recipe(model):
-        with tqdm(total=len(images), unit=" images", disable=not progress) as bar:
+        with progress_bar(len(images), progress) as advance:
             for run in gen_batches(len(images), _FILES_AT_A_TIME):
                 yield from _answer_files(model, images[run])
-                bar.update(len(images[run]))
+                advance(len(images[run]))
         return
     for notes, batch in batches(model, images, note, progress):
         answers = iter(answers_to(batch) if batch else ())
