@@ -98,11 +98,6 @@ class DescriptorTransformer(TransformerMixin, BaseEstimator):
             raise NotFittedError("the columns depend on the images' shape: fit on images first")
         return np.array(maker.fixed_columns, object)
 
-    @property
-    def reads_volumes(self) -> bool:
-        """Whether these options take volumes rather than images."""
-        return self._maker().ndim == 3
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
